@@ -1,0 +1,5 @@
+//! Dry-runs Kubernetes objects through authentication, authorization and admission.
+
+pub fn main() -> std::process::ExitCode {
+    std::process::ExitCode::from(2)
+}

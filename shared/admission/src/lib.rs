@@ -1,0 +1,1 @@
+//! The admission chain and the built-in admission plugins.

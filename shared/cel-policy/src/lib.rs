@@ -1,0 +1,1 @@
+//! Admission policies written in CEL, and the matching they share with webhooks.

@@ -1,0 +1,1 @@
+//! What every plugin's `main` does.

@@ -1,0 +1,1 @@
+//! OPA Gatekeeper templates and constraints.

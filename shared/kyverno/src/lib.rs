@@ -1,0 +1,1 @@
+//! Both families of Kyverno policies.

@@ -1,0 +1,1 @@
+//! The RBAC matcher, its index and the escalation graph.

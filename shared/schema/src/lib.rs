@@ -1,0 +1,1 @@
+//! API types: strict validation, defaulting, merge keys and CRD schemas.

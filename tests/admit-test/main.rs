@@ -1,0 +1,13 @@
+//! End-to-end tests that drive the built plugin.
+
+#![allow(clippy::unwrap_used)]
+
+mod cel_policies;
+mod chain;
+mod explain;
+mod gatekeeper;
+mod kyverno;
+mod live;
+mod pod_security;
+mod suites;
+mod vault;

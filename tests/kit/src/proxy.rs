@@ -1,0 +1,1 @@
+//! A loopback proxy that injects faults.

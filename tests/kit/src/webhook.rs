@@ -1,0 +1,1 @@
+//! An HTTPS admission webhook on loopback.

@@ -1,0 +1,6 @@
+//! End-to-end tests that drive the built plugin.
+
+#![allow(clippy::unwrap_used)]
+
+mod audit;
+mod doctor;
