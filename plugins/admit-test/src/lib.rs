@@ -1,5 +1,7 @@
 //! Dry-runs Kubernetes objects through authentication, authorization and admission.
 
+pub mod run;
+
 pub fn main() -> std::process::ExitCode {
     std::process::ExitCode::from(2)
 }

@@ -1,0 +1,5 @@
+//! `admit-test run`: finds suites and runs them side by side.
+
+pub mod case;
+pub mod gator;
+pub mod kyverno;
