@@ -1,0 +1,29 @@
+//! Each container must have a seccomp profile, its own or the Pod's.
+
+use super::Check;
+use super::seccomp_baseline::unconfined;
+use crate::pod::Pod;
+use crate::violation::setters;
+use crate::{Level, Violation};
+
+pub const CHECK: Check = Check {
+    id: "seccompProfile_restricted",
+    control: "Seccomp",
+    level: Level::Restricted,
+    since: 19,
+    replaces: Some("seccompProfile_baseline"),
+    fix: "Set securityContext.seccompProfile.type: RuntimeDefault on the Pod, and Unconfined on no container.",
+    find,
+};
+
+fn find(pod: &Pod<'_>) -> Option<Violation> {
+    if pod.is_excused_as_windows() {
+        return None;
+    }
+    unconfined(pod).or_else(|| {
+        Violation::of(pod.lacking(&["seccompProfile", "type"]), "seccompProfile", |found| {
+            let who = setters(found);
+            format!(r#"pod or {who} must set securityContext.seccompProfile.type to "RuntimeDefault" or "Localhost""#)
+        })
+    })
+}
