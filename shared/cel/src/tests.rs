@@ -1,0 +1,1 @@
+//! Expressions with known results.
