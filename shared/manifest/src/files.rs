@@ -58,7 +58,8 @@ pub fn list_files(folder: impl AsRef<Path>) -> Result<Vec<PathBuf>, Error> {
     let mut seen = HashSet::new();
     let wanted = |entry: &DirEntry| {
         let is_dir = entry.file_type().is_dir();
-        let skipped = is_dir && entry.depth() > 0 && (entry.file_name() == ".git" || entry.file_name() == "node_modules");
+        let skipped =
+            is_dir && entry.depth() > 0 && (entry.file_name() == ".git" || entry.file_name() == "node_modules");
         let is_input = is_dir || (entry.file_type().is_file() && is_manifest(entry.path()));
         is_input && !skipped && entry.path().canonicalize().map_or(true, |real| seen.insert(real))
     };

@@ -72,7 +72,11 @@ fn walk<'a>(
 /// The rest of the path, if its first step is `key`.
 fn after<'a>(path: &'a str, key: &str) -> Option<&'a str> {
     if let Some(inside) = path.strip_prefix('[') {
-        return inside.trim_start_matches(['"', '\'']).strip_prefix(key)?.trim_start_matches(['"', '\'']).strip_prefix(']');
+        return inside
+            .trim_start_matches(['"', '\''])
+            .strip_prefix(key)?
+            .trim_start_matches(['"', '\''])
+            .strip_prefix(']');
     }
     let rest = path.strip_prefix(['.', '/']).unwrap_or(path).strip_prefix(key)?;
     (rest.is_empty() || rest.starts_with(['.', '/', '['])).then_some(rest)

@@ -3,17 +3,32 @@
 use crate::Error;
 use crate::document::Piece;
 
-pub const ADVICE: &str = "this is an unrendered Helm template: render it first, as in `helm template CHART | kubectl … -f -`";
+pub const ADVICE: &str =
+    "this is an unrendered Helm template: render it first, as in `helm template CHART | kubectl … -f -`";
 
 /// Whether the text holds a Go template action. Kyverno's `{{ request.object }}` is not one.
 pub fn has_action(text: &str) -> bool {
     const STARTS: [&str; 16] = [
-        ".", "$", "/*", "include ", "template ", "if ", "else", "end ", "range ", "with ", "define ", "toYaml ", "tpl ",
-        "default ", "required ", "printf ",
+        ".",
+        "$",
+        "/*",
+        "include ",
+        "template ",
+        "if ",
+        "else",
+        "end ",
+        "range ",
+        "with ",
+        "define ",
+        "toYaml ",
+        "tpl ",
+        "default ",
+        "required ",
+        "printf ",
     ];
-    text.split("{{").skip(1).any(|action| {
-        action.starts_with("- ") || STARTS.iter().any(|start| action.trim_start().starts_with(start))
-    })
+    text.split("{{")
+        .skip(1)
+        .any(|action| action.starts_with("- ") || STARTS.iter().any(|start| action.trim_start().starts_with(start)))
 }
 
 /// The error for a fault at a line of a piece. A template action there, or on a bare line before, is the real cause.

@@ -109,7 +109,7 @@ impl<'a, S: Sink> Loader<'a, S> {
     #[cold]
     fn syntax(&self, error: &ScanError) -> Error {
         let cause = match error.kind() {
-            ErrorKind::RecursionLimitExceeded { .. } => limits::too_deep(),
+            ErrorKind::RecursionLimitExceeded => limits::too_deep(),
             _ => format!("invalid YAML: {}", error.info()),
         };
         template::blame(self.piece, error.marker().line(), &cause)
@@ -199,7 +199,11 @@ impl<'a, S: Sink> Loader<'a, S> {
     fn key(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<String, Error> {
         let float = match event.scalar() {
             Some((text, ScalarStyle::Plain { .. })) if text.starts_with(|c: char| !c.is_alphabetic()) => {
-                if let Plain::Float(float) = scalar::resolve(text) { Some(float) } else { None }
+                if let Plain::Float(float) = scalar::resolve(text) {
+                    Some(float)
+                } else {
+                    None
+                }
             }
             _ => None,
         };

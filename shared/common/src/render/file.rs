@@ -37,7 +37,8 @@ pub fn write_file<T>(
     let _ = mode;
     let folder = target.parent().unwrap_or(&target);
     // tempfile's own message names the temporary file, which means nothing to the user.
-    let temporary = builder.prefix(".gatehouse-").tempfile_in(folder).map_err(|error| std::io::Error::from(error.kind()));
+    let temporary =
+        builder.prefix(".gatehouse-").tempfile_in(folder).map_err(|error| std::io::Error::from(error.kind()));
     let temporary = temporary.with_context(cannot)?;
     unfinished_files().push(temporary.path().to_owned());
     let result = fill(temporary.as_file())?;
