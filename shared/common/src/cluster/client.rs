@@ -88,7 +88,16 @@ impl<'a> Call<'a> {
 impl Client {
     /// Reads the kubeconfig and obtains the credential. It sends nothing to the cluster.
     pub fn connect(args: &ConnectionArgs) -> anyhow::Result<Self> {
-        let target = Target::resolve(args)?;
+        Self::connect_to(Target::resolve(args)?, args)
+    }
+
+    /// Connects with this bearer token and no other credential or impersonation.
+    pub fn with_token(args: &ConnectionArgs, token: &str) -> anyhow::Result<Self> {
+        let user = kube::config::AuthInfo { token: Some(token.into()), ..Default::default() };
+        Self::connect_to(Target { user, impersonation: None, ..Target::resolve(args)? }, args)
+    }
+
+    fn connect_to(target: Target, args: &ConnectionArgs) -> anyhow::Result<Self> {
         let credential = Credential::obtain(&target)?;
         let transport = Transport::new(&target, &credential, args.request_timeout)?;
         let impersonation = target.impersonation.clone().map(Arc::new);
@@ -134,7 +143,7 @@ impl Client {
         }
         for warning in warnings(response.headers()) {
             if self.shared.warned.lock().unwrap_or_else(PoisonError::into_inner).insert(warning.clone()) {
-                eprintln!("warning: {}", warning.replace(char::is_control, " "));
+                crate::program::warn(warning);
             }
         }
         Ok(response.into_body())

@@ -233,9 +233,8 @@ fn beside<'a>(file: &Path, paths: impl Iterator<Item = &'a mut String>) {
 }
 
 pub(super) fn read_document(path: &Path) -> anyhow::Result<Value> {
-    let text =
-        std::fs::read_to_string(path).with_context(|| format!("could not read the kubeconfig {}", path.display()))?;
-    serde_yaml::from_str(&text).with_context(|| format!("{} is not a valid kubeconfig", path.display()))
+    let documents = gatehouse_manifest::read_documents(path).context("could not read the kubeconfig")?;
+    Ok(documents.into_iter().next().map(|document| document.value).unwrap_or_default())
 }
 
 /// To kubectl, an empty string is a field that is not set. Names are required, so they stay.

@@ -1,7 +1,6 @@
 //! The kubeconfig's `oidc` auth provider.
 
 use std::collections::HashMap;
-use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, bail, ensure};
@@ -17,6 +16,7 @@ use super::credential::once;
 use super::kubeconfig::{data_or_file, read_document};
 use super::transport::{Route, Transport};
 use super::{Credential, CredentialSource, Target, tls, token_claims};
+use crate::render;
 
 type Settings = HashMap<String, String>;
 
@@ -44,23 +44,22 @@ pub(super) fn credential(target: &Target, provider: &AuthProviderConfig) -> anyh
 fn refresh_and_save(file: &Path, user: &str, settings: &Settings, refresh_token: &str) -> anyhow::Result<String> {
     static ONE_AT_A_TIME: std::sync::Mutex<()> = std::sync::Mutex::new(());
     let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-    let real = file.canonicalize()?;
-    let cannot_save = || format!("the new token could not be saved in {}", file.display());
-    let mut next = tempfile::NamedTempFile::new_in(real.with_file_name("")).with_context(cannot_save)?;
-    let tokens = refresh(settings, refresh_token)?;
-    let mut document = read_document(&real)?;
-    let users = document.get_mut("users").and_then(Value::as_array_mut).into_iter().flatten();
-    for entry in users.filter(|entry| entry["name"] == user) {
-        for (key, field) in [("id-token", "id_token"), ("refresh-token", "refresh_token")] {
-            if !tokens[field].text().is_empty() {
-                *entry.at_mut(&["user", "auth-provider", "config", key]) = tokens[field].clone();
+    let (mut document, permissions) = (read_document(file)?, file.metadata()?.permissions());
+    let token = render::write_file(file, render::PRIVATE, |out| {
+        let tokens = refresh(settings, refresh_token)?;
+        let users = document.get_mut("users").and_then(Value::as_array_mut).into_iter().flatten();
+        for entry in users.filter(|entry| entry["name"] == user) {
+            for (key, field) in [("id-token", "id_token"), ("refresh-token", "refresh_token")] {
+                if !tokens[field].text().is_empty() {
+                    *entry.at_mut(&["user", "auth-provider", "config", key]) = tokens[field].clone();
+                }
             }
         }
-    }
-    next.write_all(serde_yaml::to_string(&document)?.as_bytes()).with_context(cannot_save)?;
-    next.as_file().set_permissions(real.metadata()?.permissions())?;
-    next.persist(&real).with_context(cannot_save)?;
-    Ok(tokens["id_token"].text().to_owned())
+        render::yaml(out, &document)?;
+        Ok(tokens["id_token"].text().to_owned())
+    })?;
+    std::fs::set_permissions(file, permissions)?;
+    Ok(token)
 }
 
 fn refresh(settings: &Settings, refresh_token: &str) -> anyhow::Result<Value> {

@@ -9,13 +9,10 @@ use super::{Source, default_cluster, saved};
 
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
-pub(super) fn read(paths: &[PathBuf]) -> anyhow::Result<Vec<Object>> {
-    if paths.is_empty() { Ok(Vec::new()) } else { bail!("files cannot be read yet") }
-}
-
 /// Plain files go on top of the snapshot among them, or else of the default cluster.
 pub(super) fn open(paths: &[PathBuf], namespace: &str) -> anyhow::Result<(Source, Snapshot)> {
-    let (snapshots, objects): (Vec<_>, Vec<_>) = read(paths)?.into_iter().partition(saved::is_snapshot);
+    let (snapshots, objects): (Vec<_>, Vec<_>) =
+        gatehouse_manifest::read(paths)?.into_iter().partition(saved::is_snapshot);
     let (source, mut snapshot) = match &snapshots[..] {
         [] => (Source::Files, default_cluster()),
         [file] => saved::read(file).map(|(snapshot, gaps)| (Source::Saved(gaps), snapshot))?,

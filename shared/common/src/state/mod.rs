@@ -49,7 +49,7 @@ impl State {
 
     /// [`Self::open`] and [`Self::load`] in one, which is quicker: the first lists run beside discovery.
     pub fn open_loading(args: &StateArgs, needs: &[Need]) -> anyhow::Result<Self> {
-        let with = files::read(&args.with)?;
+        let with = gatehouse_manifest::read(&args.with)?;
         let client = args.is_live().then(|| Client::connect(&args.connection)).transpose()?;
         let of_context = client.as_ref().and_then(|client| client.target().namespace.as_deref());
         let given = args.namespace.as_deref().filter(|namespace| !namespace.is_empty());

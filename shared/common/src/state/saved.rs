@@ -1,15 +1,16 @@
 //! The snapshot file: one JSON document with an object on each line.
 
-use std::io::{BufWriter, Write};
+use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use gatehouse_model::{ApiResource, Discovery, Gap, Need, Object, Provenance, Snapshot};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::mask::{Sensitive, masked};
+use crate::render;
 
 const GROUP: &str = "gatehouse";
 const KIND: &str = "Snapshot";
@@ -31,19 +32,11 @@ pub(super) struct Contents<'a> {
 /// Writes a file for `--from`, whole or not at all, that only its owner can read. It never holds a Secret's data.
 /// Container environment values and ConfigMap data are masked unless `keep` wants them.
 pub fn save(path: &Path, snapshot: &Snapshot, keep: impl Fn(&Object, Sensitive<'_>) -> bool) -> anyhow::Result<()> {
-    let write_whole = || -> anyhow::Result<()> {
-        // A temporary file has mode 0600 from the start.
-        let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
-        let mut out = BufWriter::new(file.as_file_mut());
-        write(&mut out, snapshot, snapshot.objects().map(|object| masked(object, &keep)))?;
-        out.into_inner().map_err(std::io::IntoInnerError::into_error)?.sync_all()?;
-        file.persist(path).map_err(|error| error.error)?;
-        Ok(())
-    };
-    write_whole().with_context(|| format!("could not write {}", path.display()))
+    let objects = snapshot.objects().map(|object| masked(object, &keep));
+    render::write_file(path, render::PRIVATE, |out| write(out, snapshot, objects))
 }
 
-pub(super) fn write(out: &mut impl Write, of: &Snapshot, objects: impl Iterator<Item = Value>) -> anyhow::Result<()> {
+pub(super) fn write(out: &mut dyn Write, of: &Snapshot, objects: impl Iterator<Item = Value>) -> anyhow::Result<()> {
     let version = serde_json::to_string(&of.server_version)?;
     write!(out, r#"{{"apiVersion":"{API_VERSION}","kind":"{KIND}","serverVersion":{version}"#)?;
     write_list(out, "listed", of.loaded())?;
@@ -54,7 +47,7 @@ pub(super) fn write(out: &mut impl Write, of: &Snapshot, objects: impl Iterator<
     Ok(writeln!(out, "}}")?)
 }
 
-fn write_list(out: &mut impl Write, key: &str, items: impl IntoIterator<Item: Serialize>) -> anyhow::Result<()> {
+fn write_list(out: &mut dyn Write, key: &str, items: impl IntoIterator<Item: Serialize>) -> anyhow::Result<()> {
     write!(out, ",\n\"{key}\":[")?;
     for (index, item) in items.into_iter().enumerate() {
         out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
