@@ -9,7 +9,7 @@ use regex::Regex;
 use crate::library::{conversions, lists};
 use crate::operators::all_hold;
 use crate::tree::{Element, Fold, Loop, Node, Selection};
-use crate::{Call, Error, Function, Key, Map, NO_OVERLOAD, Result, Scope, Value};
+use crate::{Call, Error, Function, Key, Map, NO_OVERLOAD, Result, Scope, Text, Value};
 
 const LIST_COST: usize = 10;
 const MAP_COST: usize = 30;
@@ -77,7 +77,10 @@ impl<'s, 'a> Evaluator<'s, 'a> {
     fn select(&mut self, of: &'a Node, field: &'a str, mode: Selection) -> Result<Value<'a>> {
         let (of, optional) = unwrap(self.eval(of)?);
         let found = match &of {
-            Some(Value::Map(map)) => map.field(field),
+            Some(Value::Map(map)) => {
+                self.scope.trail.push(map, field);
+                map.field(field)
+            }
             Some(Value::List(_)) => return Err(Error::failed("unsupported index type 'string' in list")),
             _ => None,
         };
@@ -92,6 +95,9 @@ impl<'s, 'a> Evaluator<'s, 'a> {
     fn index(&mut self, of: &'a Node, key: &'a Node, optional: bool) -> Result<Value<'a>> {
         let (Some(of), was_optional) = unwrap(self.eval(of)?) else { return Ok(Value::Optional(None)) };
         let (key, optional) = (self.eval(key)?, optional || was_optional);
+        if let (Value::Map(map), Value::String(Text::Borrowed(field))) = (&of, &key) {
+            self.scope.trail.push(map, field);
+        }
         let (found, problem) = match (&of, Key::of(&key)) {
             (Value::Map(map), _) => (map.get(&key), "no such key"),
             (Value::List(list), Some(Key::Number(index))) => {
@@ -186,13 +192,20 @@ impl<'s, 'a> Evaluator<'s, 'a> {
     fn fold(&mut self, looped: &'a Loop, range: impl Iterator<Item = (Value<'a>, Value<'a>)>) -> Result<Value<'a>> {
         let scope = self.scope;
         let steps = range.take_while(|_| !scope.is_exhausted()).filter_map(|(key, item)| {
-            let outer = self.locals.len();
+            let (outer, mark) = (self.locals.len(), scope.trail.len());
             if looped.two_variables {
                 self.locals.push(key.clone());
             }
             self.locals.push(item.clone());
             let result = self.step(looped).transpose();
             self.locals.truncate(outer);
+            let decides = match &result {
+                Some(Ok(Value::Bool(holds))) => looped.kind == if *holds { Fold::Exists } else { Fold::All },
+                other => matches!(other, Some(Err(_))),
+            };
+            if !decides {
+                scope.trail.truncate(mark);
+            }
             Some(result?.map(|result| Step { key, item, result }))
         });
         match looped.kind {

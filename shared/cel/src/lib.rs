@@ -22,6 +22,7 @@ pub mod regex;
 mod scope;
 #[cfg(test)]
 mod tests;
+mod trail;
 mod tree;
 mod value;
 
@@ -29,5 +30,5 @@ pub use collections::{Key, List, Map};
 pub use env::{Env, Program};
 pub use error::{CompileError, Error, NO_OVERLOAD, Result};
 pub use function::{Call, Function};
-pub use scope::{Inputs, Scope, Variables};
+pub use scope::{Inputs, Layered, Scope, Variables};
 pub use value::{Opaque, Text, Type, Value};

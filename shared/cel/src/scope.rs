@@ -5,6 +5,7 @@ use std::cell::{Cell, OnceCell};
 use gatehouse_model::{Access, UserInfo};
 use serde_json::Value as Json;
 
+use crate::trail::Trail;
 use crate::{CompileError, Env, Error, List, Map, Program, Result, Type, Value};
 
 /// The values of declared names. Each is asked for only when an expression reads it.
@@ -35,6 +36,24 @@ impl<const N: usize> Inputs for [(&str, &Json); N] {
 impl<const N: usize> Inputs for [(&str, Value<'_>); N] {
     fn variable(&self, name: &str) -> Result<Value<'_>> {
         self.iter().find(|(known, _)| *known == name).map(|(_, value)| value.clone()).ok_or_else(|| unbound(name))
+    }
+}
+
+/// Inputs with a few names added or replaced.
+pub struct Layered<'a>(pub &'a dyn Inputs, pub &'a [(&'a str, &'a Json)]);
+
+impl Inputs for Layered<'_> {
+    fn variable(&self, name: &str) -> Result<Value<'_>> {
+        let added = self.1.iter().find(|(added, _)| *added == name);
+        added.map_or_else(|| self.0.variable(name), |(_, json)| Ok((*json).into()))
+    }
+
+    fn call<'a>(&'a self, function: &str, args: &[Value<'a>]) -> Result<Value<'a>> {
+        self.0.call(function, args)
+    }
+
+    fn allows(&self, user: Option<&UserInfo>, access: &Access<'_>) -> Result<bool> {
+        self.0.allows(user, access)
     }
 }
 
@@ -70,6 +89,7 @@ pub struct Scope<'a> {
     spent: Cell<usize>,
     /// How many variables are being evaluated, one inside another.
     depth: Cell<usize>,
+    pub(crate) trail: Trail<'a>,
 }
 
 /// A policy may spend as much as this many expressions, as on the server.
@@ -85,7 +105,13 @@ impl<'a> Scope<'a> {
 
     pub fn with_variables(inputs: &'a dyn Inputs, variables: &'a Variables) -> Self {
         let values = variables.0.iter().map(|_| OnceCell::new()).collect();
-        Self { inputs, variables, values, left: Cell::new(0), spent: Cell::new(0), depth: Cell::new(0) }
+        let (left, spent, depth, trail) = Default::default();
+        Self { inputs, variables, values, left, spent, depth, trail }
+    }
+
+    /// The path of the last field of `object` that played a part in the last expression's result.
+    pub fn deciding_field(&self, object: &Json) -> Option<String> {
+        self.trail.last_in(object)
     }
 
     pub(crate) fn variable(&self, index: usize) -> Result<Value<'a>> {
@@ -106,6 +132,9 @@ impl<'a> Scope<'a> {
     pub(crate) fn metered<T>(&self, limit: usize, run: impl FnOnce() -> Result<T>) -> Result<T> {
         let limit = limit.min((limit * EXPRESSIONS_IN_BUDGET).saturating_sub(self.spent.get()));
         let outer = self.left.replace(limit);
+        if self.depth.get() == 0 {
+            self.trail.truncate(0);
+        }
         let result = run();
         let left = self.left.replace(outer);
         self.spent.update(|spent| spent + limit - left);

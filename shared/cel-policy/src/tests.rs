@@ -1,0 +1,1 @@
+//! The stages, on policies written here.
