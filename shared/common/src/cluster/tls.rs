@@ -23,6 +23,8 @@ pub(super) fn config(
     identity: Option<&Identity>,
 ) -> anyhow::Result<ClientConfig> {
     let roots = authority.map(certificates).transpose().context("could not read the certificate authority")?;
+    // This fails only when an earlier call has done it.
+    _ = rustls::crypto::ring::default_provider().install_default();
     let mut base = kube::Config::new(http::Uri::default());
     base.accept_invalid_certs = insecure;
     // The system's authorities are slow to load, and may be missing.

@@ -6,6 +6,8 @@ mod files;
 mod live;
 mod mask;
 mod saved;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 
