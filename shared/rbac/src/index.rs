@@ -1,6 +1,7 @@
 //! A snapshot's roles and bindings, indexed for questions in both directions.
 
 use std::cmp::Ordering;
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashSet};
@@ -145,7 +146,7 @@ impl Rbac {
 
     /// A Role, or with no namespace a ClusterRole. Plain files stand in for all of a cluster's roles.
     pub fn role(&self, namespace: &str, name: &str) -> Lookup<&Role> {
-        if let Ok(place) = self.roles.binary_search_by_key(&(namespace, name), |role| key(&role.object)) {
+        if let Some(place) = self.role_place(namespace, name) {
             return Lookup::Found(&self.roles[place]);
         }
         let kind = if namespace.is_empty() { RoleKind::ClusterRole } else { RoleKind::Role }.group_kind();
@@ -159,6 +160,19 @@ impl Rbac {
             Lookup::Absent
         } else {
             Lookup::Unknown(reason)
+        }
+    }
+
+    pub(crate) fn role_place(&self, namespace: &str, name: &str) -> Option<usize> {
+        self.roles.binary_search_by_key(&(namespace, name), |role| key(&role.object)).ok()
+    }
+
+    /// The places of the Roles of one namespace, or of all.
+    pub(crate) fn role_places(&self, namespace: Option<&str>) -> Range<usize> {
+        let until = |before: &dyn Fn(&str) -> bool| self.roles.partition_point(|role| before(key(&role.object).0));
+        match namespace {
+            Some(namespace) => until(&|other| other < namespace)..until(&|other| other <= namespace),
+            None => until(&str::is_empty)..self.roles.len(),
         }
     }
 
@@ -256,7 +270,7 @@ fn in_order<'a>(bindings: impl Iterator<Item = &'a Binding>) -> Vec<&'a Binding>
 }
 
 /// The run of a sorted slice whose items compare as equal.
-fn run_of<T>(sorted: &[T], compare: impl Fn(&T) -> Ordering) -> &[T] {
+pub(crate) fn run_of<T>(sorted: &[T], compare: impl Fn(&T) -> Ordering) -> &[T] {
     &sorted[sorted.partition_point(|item| compare(item).is_lt())..sorted.partition_point(|item| compare(item).is_le())]
 }
 

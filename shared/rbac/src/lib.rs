@@ -4,6 +4,7 @@
 //! both directions. [`Chains`] finds who can gain a power that they do not hold.
 
 mod aggregate;
+mod chains;
 mod index;
 mod inventory;
 mod objects;
@@ -11,6 +12,7 @@ mod rule;
 mod subject;
 mod write_check;
 
+pub use chains::{Chains, Cut, Gain, Link, Step, StepKind, Target};
 pub use index::{Grant, Rbac};
 pub use inventory::{Inventory, TokenSecret, Workload};
 pub use objects::{Binding, Role, RoleKind, RoleRef};
