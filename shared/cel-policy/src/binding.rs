@@ -56,10 +56,22 @@ struct BindingSpec {
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
-enum ValidationAction {
+pub enum ValidationAction {
     Deny,
     Warn,
     Audit,
+}
+
+impl ValidationAction {
+    /// The strongest of a list. An empty one denies.
+    pub fn strongest(actions: &[Self]) -> Action {
+        let action = |written: &Self| match written {
+            Self::Deny => Action::Deny,
+            Self::Warn => Action::Warn,
+            Self::Audit => Action::Audit,
+        };
+        actions.iter().map(action).max().unwrap_or(Action::Deny)
+    }
 }
 
 pub struct Binding {
@@ -108,7 +120,7 @@ pub fn implied_binding(policy: &Object) -> Object {
 }
 
 /// Mistakes in a file are the user's to fix. The cluster accepted its own objects, so there the limit is ours.
-pub(crate) fn blame(object: &Object, problems: Problems, errors: &mut Vec<InputError>) -> String {
+pub fn blame(object: &Object, problems: Problems, errors: &mut Vec<InputError>) -> String {
     let first = problems.0.first().map(|problem| format!("{}: {}", problem.field, problem.message));
     if matches!(object.origin(), Origin::File { .. }) {
         errors.extend(problems.of(object));
@@ -139,11 +151,7 @@ impl Binding {
         let is_clear = spec.param_ref.as_ref().is_none_or(|given| given.name.is_empty() == given.selector.is_some());
         problems.require(is_clear, "spec.paramRef", "needs one of name and selector");
         spec.match_resources.check("spec.matchResources", &mut problems);
-        let action = match () {
-            () if has(ValidationAction::Deny) || !validates => Action::Deny,
-            () if has(ValidationAction::Warn) => Action::Warn,
-            () => Action::Audit,
-        };
+        let action = ValidationAction::strongest(&spec.validation_actions);
         problems.or(Self { object: object.clone(), action, resources: spec.match_resources, param_ref: spec.param_ref })
     }
 }

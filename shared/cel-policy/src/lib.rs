@@ -22,7 +22,7 @@ mod validating;
 mod validations;
 mod webhook;
 
-pub use binding::implied_binding;
+pub use binding::{ValidationAction, blame, implied_binding};
 pub use conditions::{MatchConditions, compile_variables};
 pub use gatehouse_cel::{Error, Layered};
 pub use inputs::{Admission, env};
@@ -32,5 +32,5 @@ pub use mutation::Mutation;
 pub use params::{ParamKind, ParamRef};
 pub use read::{Problem, Problems, read};
 pub use validating::ValidatingPolicies;
-pub use validations::{Evaluation, Keys, Validations, Violation};
+pub use validations::{Evaluation, Failure, Keys, Validations, Violation};
 pub use webhook::{Call, ClientConfig, ServiceRef, Webhook, Webhooks};

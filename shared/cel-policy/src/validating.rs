@@ -10,7 +10,7 @@ use gatehouse_model::{
 use serde_json::Value;
 
 use crate::binding::{Invocation, Logic, Policies, served};
-use crate::{Admission, Keys, Match, Problems, Validations};
+use crate::{Admission, Failure, Keys, Match, Problems, Validations};
 
 pub struct ValidatingPolicies(Policies<Validations>);
 
@@ -72,7 +72,11 @@ fn run(invocation: &Invocation<'_, Validations>, admission: &Admission<'_>, trac
     let (Invocation { policy, binding, logic, params, .. }, before) = (invocation, trace.steps.len());
     let inputs = Layered(admission, &[("params", params)]);
     let scope = logic.scope(&inputs);
-    trace.steps.extend(logic.violations(&scope, admission.request.subject()).map(|found| invocation.report(found)));
+    trace.steps.extend(
+        logic
+            .violations(&scope, admission.request.subject(), Failure::server_wording)
+            .map(|found| invocation.report(found)),
+    );
     // The server denies for a failed audit annotation, whatever the binding's actions.
     let action = |error: &Error| if let Error::Failed(_) = error { Action::Deny } else { binding.action };
     trace

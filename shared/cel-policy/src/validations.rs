@@ -84,9 +84,14 @@ impl From<Error> for Violation {
 impl Validations {
     /// `path` is where `block` stands in its object. Other keys of the block are the caller's to check.
     pub fn compile(mut env: Env, block: &Value, path: &str, keys: Keys) -> Result<Self, Problems> {
+        Self::compile_in(&mut env, block, path, keys)
+    }
+
+    /// The same, leaving the block's variables declared in `env` for more expressions.
+    pub fn compile_in(env: &mut Env, block: &Value, path: &str, keys: Keys) -> Result<Self, Problems> {
         let (mut problems, at) = (Problems::default(), |key| format!("{path}.{key}"));
-        let variables = compile_variables(&mut env, &block["variables"], &at("variables"), &mut problems);
-        let conditions = MatchConditions::compile(&env, &block[keys.conditions], &at(keys.conditions));
+        let variables = compile_variables(env, &block["variables"], &at("variables"), &mut problems);
+        let conditions = MatchConditions::compile(env, &block[keys.conditions], &at(keys.conditions));
         let conditions = problems.keep(conditions).unwrap_or_default();
 
         let written = problems.keep(read::<Vec<WrittenValidation>>(&block[keys.validations], &at(keys.validations)));
@@ -116,7 +121,7 @@ impl Validations {
         let scope = self.scope(inputs);
         match self.conditions.first_false(&scope) {
             Ok(Some(name)) => Evaluation::Skipped(name.to_owned()),
-            Ok(None) => Evaluation::Checked(self.violations(&scope, object).collect()),
+            Ok(None) => Evaluation::Checked(self.violations(&scope, object, Failure::server_wording).collect()),
             Err(error) => Evaluation::Checked(vec![error.into()]),
         }
     }
@@ -125,16 +130,26 @@ impl Validations {
         Scope::with_variables(inputs, &self.variables)
     }
 
+    pub fn conditions(&self) -> &MatchConditions {
+        &self.conditions
+    }
+
     /// Runs each validation as it is asked for, for an engine that stops at the first.
-    pub fn violations<'a>(&'a self, scope: &Scope<'a>, object: &Value) -> impl Iterator<Item = Violation> {
-        self.validations.iter().enumerate().filter_map(|(index, validation)| {
+    pub fn violations<'a>(
+        &'a self,
+        scope: &Scope<'a>,
+        object: &Value,
+        wording: fn(Failure<'a>) -> String,
+    ) -> impl Iterator<Item = Violation> {
+        self.validations.iter().enumerate().filter_map(move |(index, validation)| {
             let result = validation.test.test(scope);
             if result == Ok(true) {
                 return None;
             }
+            let failure = move || validation.failure(index, scope);
             let (index, field) = (Some(index), scope.deciding_field(object));
             Some(match result.map_err(in_expression(&validation.test)) {
-                Ok(_) => Violation { outcome: Outcome::Fail, message: validation.message(scope), index, field },
+                Ok(_) => Violation { outcome: Outcome::Fail, message: wording(failure()), index, field },
                 Err(error) => Violation { index, field, ..error.into() },
             })
         })
@@ -156,11 +171,26 @@ impl Validations {
 }
 
 impl Validation {
-    fn message<'a>(&'a self, scope: &Scope<'a>) -> String {
-        let computed = self.message_expression.as_ref().and_then(|program| program.eval(scope).ok());
-        let computed = computed.as_ref().and_then(Cel::as_str).map(str::trim);
+    fn failure<'a>(&'a self, index: usize, scope: &Scope<'a>) -> Failure<'a> {
+        let computed = self.message_expression.as_ref().map(|program| program.eval(scope));
+        Failure { index, expression: self.test.source(), message: &self.message, computed }
+    }
+}
+
+/// A validation that is false, for an engine to put in its own words.
+pub struct Failure<'a> {
+    pub index: usize,
+    pub expression: &'a str,
+    pub message: &'a str,
+    /// What its `messageExpression` gave.
+    pub computed: Option<Result<Cel<'a>, Error>>,
+}
+
+impl Failure<'_> {
+    pub fn server_wording(self) -> String {
+        let computed = self.computed.iter().flatten().find_map(Cel::as_str).map(str::trim);
         let computed = computed.filter(|text| text.len() <= MAX_MESSAGE && !text.contains('\n'));
         let given = computed.into_iter().chain([self.message.trim()]).find(|text| !text.is_empty());
-        given.map_or_else(|| format!("failed expression: {}", self.test.source().trim()), Into::into)
+        given.map_or_else(|| format!("failed expression: {}", self.expression.trim()), Into::into)
     }
 }

@@ -1,5 +1,6 @@
 //! Both families of Kyverno policies, as one stage of the admission chain.
 
+pub mod cel_kinds;
 mod exception;
 mod field;
 mod kind;

@@ -1,0 +1,1 @@
+//! The CEL kinds, on policies written here.
