@@ -1,5 +1,6 @@
 //! Dry-runs Kubernetes objects through authentication, authorization and admission.
 
+pub mod explain;
 pub mod run;
 
 pub fn main() -> std::process::ExitCode {

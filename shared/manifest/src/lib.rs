@@ -12,6 +12,8 @@ mod locate;
 mod objects;
 mod scalar;
 mod template;
+#[cfg(test)]
+mod tests;
 mod writer;
 mod yaml;
 

@@ -180,7 +180,7 @@ impl<'a, S: Sink> Loader<'a, S> {
         while let Some((key, key_span)) = self.entry()? {
             if matches!(key.scalar(), Some(("<<", ScalarStyle::Plain { .. }))) && key.tag().is_none() {
                 let (event, span) = self.next()?;
-                let merged = self.node(event, span, depth - 1)?;
+                let merged = self.node(event, span, depth)?;
                 merge(&mut map, merged).ok_or_else(|| self.fail(span, "<< needs a map, or a list of maps"))?;
                 continue;
             }
