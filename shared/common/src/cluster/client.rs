@@ -174,9 +174,9 @@ fn impersonation_headers(user: &UserInfo) -> Vec<(String, &String)> {
     const KEY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
     let mut headers = vec![("impersonate-user".to_owned(), &user.username)];
     headers.extend(Some(&user.uid).filter(|uid| !uid.is_empty()).map(|uid| ("impersonate-uid".into(), uid)));
-    // The server adds this group itself, and naming it would need the right to impersonate it.
-    let groups = user.groups.iter().filter(|group| *group != "system:authenticated");
+    // The server adds the usual groups itself, and naming them would need the right to impersonate them.
     if user.groups != UserInfo::impersonated(&user.username, &[]).groups {
+        let groups = user.groups.iter().filter(|group| *group != "system:authenticated" || user.groups.len() == 1);
         headers.extend(groups.map(|group| ("impersonate-group".into(), group)));
     }
     for (key, values) in &user.extra {

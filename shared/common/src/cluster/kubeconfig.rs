@@ -237,12 +237,16 @@ pub(super) fn read_document(path: &Path) -> anyhow::Result<Value> {
     Ok(documents.into_iter().next().map(|document| document.value).unwrap_or_default())
 }
 
-/// To kubectl, an empty string is a field that is not set. Names are required, so they stay.
+/// To kubectl, an empty string is a field that is not set.
 fn drop_unset(value: &mut Value) {
     match value {
         Value::Object(fields) => {
-            fields.retain(|key, field| !field.is_null() && (field != "" || matches!(key.as_str(), "name" | "cluster")));
+            // kube's types require these, even when they are empty.
+            fields.retain(|key, field| !(field.is_null() || field == "") || key == "name" || key == "extension");
             fields.values_mut().for_each(drop_unset);
+            if let Some(Value::Object(context)) = fields.get_mut("context") {
+                context.entry("cluster").or_insert("".into());
+            }
         }
         Value::Array(items) => items.iter_mut().for_each(drop_unset),
         _ => {}

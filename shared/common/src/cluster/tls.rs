@@ -24,7 +24,8 @@ pub(super) fn config(
 ) -> anyhow::Result<ClientConfig> {
     let roots = authority.map(certificates).transpose().context("could not read the certificate authority")?;
     // This fails only when an earlier call has done it.
-    _ = rustls::crypto::ring::default_provider().install_default();
+    #[allow(deprecated, reason = "ring is kube's default provider, and the one that every build of ours has")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
     let mut base = kube::Config::new(http::Uri::default());
     base.accept_invalid_certs = insecure;
     // The system's authorities are slow to load, and may be missing.
@@ -43,7 +44,11 @@ pub(super) fn config(
         let chain = certificates(&identity.certificate).context("could not read the client certificate")?;
         let key =
             PrivateKeyDer::from_pem_slice(&identity.key).ok().context("the client key is not a PEM private key")?;
-        let key = config.crypto_provider().key_provider.load_private_key(key).context("unusable client key")?;
+        let key = config
+            .crypto_provider()
+            .key_provider
+            .load_private_key(key)
+            .context("the client key must be RSA of 2048 bits or more, P-256, P-384 or Ed25519")?;
         // The usual constructor parses our own certificate and refuses X.509 v1. Judging it is the server's job.
         config.client_auth_cert_resolver = Arc::new(SingleCertAndKey::from(CertifiedKey::new(chain, key)));
     }

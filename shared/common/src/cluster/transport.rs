@@ -3,6 +3,7 @@
 use std::error::Error as StdError;
 use std::io::Read;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow, bail};
@@ -24,6 +25,8 @@ use super::{Credential, Error, Target, proxy, tls};
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const RETRIES_WHEN_ASKED: u32 = 10;
 const RETRIES_WHEN_CUT: u32 = 2;
+/// After this many timeouts in a row the server counts as gone, so that a long queue does not wait request by request.
+const TIMEOUTS_IN_A_ROW: usize = 8;
 const USER_AGENT: &str = concat!("gatehouse/", env!("CARGO_PKG_VERSION"));
 
 /// Drives the sockets. Callers block on it from their own threads, and parse there.
@@ -39,6 +42,7 @@ pub(super) struct Transport {
     route: String,
     timeout: Duration,
     compress: bool,
+    timeouts: AtomicUsize,
 }
 
 /// How to reach one server.
@@ -103,7 +107,8 @@ impl Transport {
         let through = proxy.as_ref().map(|proxy| format!(" through the proxy {}", proxy.uri())).unwrap_or_default();
         // On loopback, compressing costs more time than it saves.
         let compress = proxy.is_some() || !proxy::is_loopback(&server);
-        Ok(Self { runtime, pool, route: format!("{}{through}", route.server), timeout: DEFAULT_TIMEOUT, compress })
+        let (route, timeouts) = (format!("{}{through}", route.server), AtomicUsize::new(0));
+        Ok(Self { runtime, pool, route, timeout: DEFAULT_TIMEOUT, compress, timeouts })
     }
 
     /// The whole answer, within the time limit. Retrying is safe because no request changes the cluster.
@@ -112,13 +117,22 @@ impl Transport {
         if self.compress {
             request.headers_mut().insert(header::ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
         }
+        let timed_out = || {
+            self.timeouts.fetch_add(1, Ordering::Relaxed);
+            Error::Timeout { server: self.route.clone(), timeout: self.timeout }
+        };
+        if self.timeouts.load(Ordering::Relaxed) >= TIMEOUTS_IN_A_ROW {
+            return Err(timed_out());
+        }
         let started = Instant::now();
         let left =
             || if self.timeout.is_zero() { Duration::MAX } else { self.timeout.saturating_sub(started.elapsed()) };
         let mut retries = 0;
         loop {
             let attempt = self.runtime.block_on(async { tokio::time::timeout(left(), self.exchange(&request)).await });
-            match attempt.map_err(|_| Error::Timeout { server: self.route.clone(), timeout: self.timeout })? {
+            let attempt = attempt.map_err(|_| timed_out())?;
+            self.timeouts.store(0, Ordering::Relaxed);
+            match attempt {
                 Ok(response) => match retry_after(&response) {
                     Some(wait) if retries < RETRIES_WHEN_ASKED && wait < left() => std::thread::sleep(wait),
                     _ => return decompress(response),

@@ -11,12 +11,18 @@ const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
 /// Plain files go on top of the snapshot among them, or else of the default cluster.
 pub(super) fn open(paths: &[PathBuf], namespace: &str) -> anyhow::Result<(Source, Snapshot)> {
-    let (snapshots, objects): (Vec<_>, Vec<_>) =
-        gatehouse_manifest::read(paths)?.into_iter().partition(saved::is_snapshot);
-    let (source, mut snapshot) = match &snapshots[..] {
-        [] => (Source::Files, default_cluster()),
-        [file] => saved::read(file).map(|(snapshot, gaps)| (Source::Saved(gaps), snapshot))?,
-        [first, second, ..] => bail!("{} and {} are both snapshots; give one", first.origin(), second.origin()),
+    let (files, others): (Vec<_>, Vec<_>) = paths.iter().partition(|path| saved::is_snapshot_file(path));
+    let (documents, objects): (Vec<_>, Vec<_>) =
+        gatehouse_manifest::read(others)?.into_iter().partition(saved::is_snapshot);
+    let saved = match (&files[..], &documents[..]) {
+        ([], []) => None,
+        ([path], []) => Some(saved::read(path.display(), &gatehouse_manifest::read_text(path)?)?),
+        ([], [document]) => Some(saved::read(document.origin(), saved::text_of(document)?)?),
+        _ => bail!("--from takes only one snapshot"),
+    };
+    let (source, mut snapshot) = match saved {
+        Some((snapshot, gaps)) => (Source::Saved(gaps), snapshot),
+        None => (Source::Files, default_cluster()),
     };
     snapshot.extend(placed(objects, snapshot.discovery(), namespace));
     Ok((source, snapshot))

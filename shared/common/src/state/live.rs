@@ -68,7 +68,7 @@ impl Live {
     fn try_parts<'a>(&mut self, snapshot: &mut Snapshot, parts: impl Iterator<Item = &'a Need>) -> Result<(), Error> {
         let untried = parts.filter(|part| !snapshot.is_loaded(part) && !self.failed.contains_key(part));
         let served = |part: &Need| Some((part.clone(), snapshot.discovery().preferred(&part.kind)?.clone()));
-        let requests: Vec<_> = untried.filter(|part| !self.is_hopeless(part)).filter_map(served).collect();
+        let requests: Vec<_> = untried.filter_map(served).collect();
         let fetched = fetch(&self.client, &requests);
         self.record(snapshot, fetched)
     }
@@ -83,11 +83,6 @@ impl Live {
             }
         }
         Ok(())
-    }
-
-    /// A kind whose list timed out would only time out again, once for each of its parts.
-    fn is_hopeless(&self, need: &Need) -> bool {
-        matches!(self.failed.get(&Need::all(need.kind.clone())), Some(Error::Timeout { .. }))
     }
 
     fn may_work_by_namespace(&self, snapshot: &Snapshot, need: &Need) -> bool {
@@ -116,7 +111,7 @@ impl Live {
 
     /// Why a part that is not loaded is a gap. A kind that the cluster does not serve is none.
     fn reason(&self, snapshot: &Snapshot, need: &Need) -> Option<String> {
-        let Some(error) = self.failed.get(need).or_else(|| self.failed.get(&Need::all(need.kind.clone()))) else {
+        let Some(error) = self.failed.get(need) else {
             let group = need.kind.group.as_ref();
             let broken = snapshot.discovery().broken_groups.iter().any(|broken| broken == group);
             return broken.then(|| format!("the API group {group} is not answering"));

@@ -30,7 +30,10 @@ pub(super) fn masked(object: &Object, keep: &dyn Fn(&Object, Sensitive<'_>) -> b
                 .for_each(|(_, v)| *v = MASKED.into());
         }
     }
-    mask_nested(&mut value, &|name| keep(object, Sensitive::Env(name)));
+    // In a policy, an `env` entry is a pattern or a patch, and masking it would change the rule.
+    let is_policy =
+        ["kyverno.io", "gatekeeper.sh", kinds::ADMISSION_GROUP].iter().any(|end| object.group().ends_with(end));
+    mask_nested(&mut value, &|name| is_policy || keep(object, Sensitive::Env(name)));
     value
 }
 

@@ -1,10 +1,13 @@
 //! The snapshot file: one JSON document with an object on each line.
 
-use std::io::Write;
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{Read, Write};
 use std::path::Path;
 
-use anyhow::bail;
+use anyhow::{Context, ensure};
 use gatehouse_model::{ApiResource, Discovery, Gap, Need, Object, Provenance, Snapshot};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -56,28 +59,43 @@ fn write_list(out: &mut dyn Write, key: &str, items: impl IntoIterator<Item: Ser
     Ok(write!(out, "]")?)
 }
 
+/// Whether a file starts as we write snapshots. It can then be read with no tree, in a tenth of the memory.
+pub(super) fn is_snapshot_file(path: &Path) -> bool {
+    let (mark, mut start) = (format!(r#"{{"apiVersion":"{API_VERSION}","kind":"{KIND}","#), Vec::new());
+    // A pipe could not be read again.
+    path.is_file()
+        && File::open(path).and_then(|file| file.take(mark.len() as u64).read_to_end(&mut start)).is_ok()
+        && start == mark.as_bytes()
+}
+
+/// The text of a snapshot that came as a manifest: through a pipe, reformatted, or of another version.
+pub(super) fn text_of(object: &Object) -> anyhow::Result<&str> {
+    let (origin, version) = (object.origin(), object.api_version());
+    ensure!(
+        version == API_VERSION,
+        "{origin}: the snapshot's format is {version}, and this Gatehouse reads {API_VERSION}; upgrade to read it"
+    );
+    Ok(object.raw())
+}
+
 pub(super) fn is_snapshot(object: &Object) -> bool {
     object.kind() == KIND && object.group() == GROUP
 }
 
 /// The cluster as it was saved, and what could not be read then.
-pub(super) fn read(file: &Object) -> anyhow::Result<(Snapshot, Vec<Gap>)> {
-    if file.api_version() != API_VERSION {
-        let (origin, version) = (file.origin(), file.api_version());
-        bail!(
-            "{origin}: the snapshot's format is {version}, and this Gatehouse reads {API_VERSION}; upgrade to read it"
-        );
-    }
-    let contents: Contents<'_> = file.view()?;
+pub(super) fn read(name: impl Display + Sync, text: &str) -> anyhow::Result<(Snapshot, Vec<Gap>)> {
+    let damaged = || format!("{name}: the snapshot is damaged");
+    let contents: Contents<'_> = serde_json::from_str(text).with_context(damaged)?;
     let mut discovery = Discovery::from_iter(contents.resources);
     discovery.broken_groups = contents.broken_groups;
     let mut snapshot = Snapshot::new(Provenance::Saved, discovery);
     snapshot.server_version = contents.server_version;
     contents.listed.into_iter().for_each(|part| snapshot.mark_loaded(part));
-    for (index, item) in contents.objects.into_iter().enumerate() {
+    let object = |(index, item): (usize, &RawValue)| {
         let object = Object::from_item(item, "", "").ok().filter(|object| !object.kind().is_empty());
-        snapshot.insert(object.ok_or_else(|| file.error(Some(&format!("objects[{index}]")), "not a valid object"))?);
-    }
+        object.with_context(|| format!("{}: objects[{index}] is not an object", damaged()))
+    };
+    snapshot.extend(contents.objects.into_par_iter().enumerate().map(object).collect::<anyhow::Result<Vec<_>>>()?);
     Ok((snapshot, contents.gaps))
 }
 

@@ -11,7 +11,7 @@ use super::*;
 
 const VERSION_1: &str = include_str!("fixtures/snapshot-v1.json");
 
-const SENSITIVE: &str = r#"
+const SENSITIVE: &str = r#"---
 {apiVersion: v1, kind: Secret, metadata: {name: db}, type: example.com/db, stringData: {password: canary}}
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: app}, data: {url: canary, mode: kept}, binaryData: {b: Y2FuYXJ5}}
@@ -27,6 +27,13 @@ spec:
     spec:
       initContainers: [{name: init, image: web, env: [{name: KEY, value: canary}]}]
       containers: [{name: web, image: web, env: [{name: KEY, value: canary}, {name: MODE, value: kept}]}]
+"#;
+
+const POLICY: &str = r#"---
+apiVersion: kyverno.io/v1
+kind: ClusterPolicy
+metadata: {name: mode}
+spec: {rules: [{validate: {pattern: {spec: {containers: [{env: [{name: KEY, value: "?*"}]}]}}}}]}
 "#;
 
 fn file(dir: &tempfile::TempDir, name: &str, text: &str) -> PathBuf {
@@ -75,7 +82,10 @@ fn a_version_1_snapshot_replaces_the_default_cluster() {
 #[test]
 fn a_newer_or_damaged_snapshot_is_refused() {
     let dir = tempfile::tempdir().unwrap();
-    let error = |text: &str| from(&file(&dir, "snapshot", text)).err().unwrap().to_string();
+    let error = |text: &str| format!("{:#}", from(&file(&dir, "snapshot", text)).err().unwrap());
+    let reformatted = gatehouse_manifest::to_yaml(&serde_json::from_str::<serde_json::Value>(VERSION_1).unwrap());
+    assert_eq!(from(&file(&dir, "snapshot", &reformatted)).unwrap().snapshot().objects().count(), 2);
+    assert!(error(&reformatted.replace("gatehouse/v1", "gatehouse/v2")).contains("is gatehouse/v2"));
     assert!(error(&VERSION_1.replace("gatehouse/v1", "gatehouse/v2")).contains("is gatehouse/v2, and this Gatehouse"));
     assert!(error(&VERSION_1.replace(r#""gaps""#, r#""other""#)).contains("gaps"));
     assert!(error(&VERSION_1[..VERSION_1.len() - 20]).contains("snapshot"));
@@ -84,8 +94,10 @@ fn a_newer_or_damaged_snapshot_is_refused() {
 #[test]
 fn a_snapshot_of_files_masks_values_and_reads_back() {
     let dir = tempfile::tempdir().unwrap();
-    let (files, path) = (from(&file(&dir, "a.yaml", SENSITIVE)).unwrap(), dir.path().join("snapshot"));
+    let (files, path) =
+        (from(&file(&dir, "a.yaml", &[SENSITIVE, POLICY].concat())).unwrap(), dir.path().join("snapshot"));
     assert_saved_without_canary(files.snapshot(), &path);
+    assert!(std::fs::read_to_string(&path).unwrap().contains("?*"), "a policy stays whole");
     let ids = |state: &State| state.snapshot().objects().map(|object| object.id().clone()).collect::<Vec<_>>();
     assert_eq!(ids(&from(&path).unwrap()), ids(&files));
 }
