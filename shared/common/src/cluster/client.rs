@@ -54,8 +54,8 @@ impl Reply {
 
     pub(super) fn of(response: &Response<Bytes>) -> Result<Self, Error> {
         let body = match serde_json::from_slice::<Value>(response.body()) {
-            Ok(body) if body.is_object() => body,
-            _ if response.status().is_success() => return Err(Error::Malformed("expected a JSON object".into())),
+            Ok(body) if body["kind"].is_string() => body,
+            _ if response.status().is_success() => return Err(Error::Malformed("expected a Kubernetes object".into())),
             // A proxy on the way answers in its own words.
             _ => {
                 json!({"message": String::from_utf8_lossy(response.body()).trim().chars().take(200).collect::<String>()})
@@ -97,7 +97,7 @@ impl Client {
         Self::connect_to(Target { user, impersonation: None, ..Target::resolve(args)? }, args)
     }
 
-    fn connect_to(target: Target, args: &ConnectionArgs) -> anyhow::Result<Self> {
+    pub(super) fn connect_to(target: Target, args: &ConnectionArgs) -> anyhow::Result<Self> {
         let credential = Credential::obtain(&target)?;
         let transport = Transport::new(&target, &credential, args.request_timeout)?;
         let impersonation = target.impersonation.clone().map(Arc::new);

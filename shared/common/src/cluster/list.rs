@@ -11,10 +11,17 @@ use serde_json::value::RawValue;
 use super::client::{Call, JSON, is_path_segment, resource_path};
 use super::{Client, Error, Reply, secret};
 
-/// Items in the first page. Later pages are sized by what it weighed.
-const FIRST_PAGE: usize = 500;
-/// About what a page should weigh: memory holds a few pages, and each costs a round trip.
-const PAGE_BYTES: usize = 3 << 20;
+/// Each page costs a round trip, and memory holds a few at once.
+#[derive(Clone, Copy)]
+struct PageSize {
+    /// Items in the first page, before their weight is known.
+    first: usize,
+    /// About what each later page should weigh.
+    bytes: usize,
+}
+
+const KEPT: PageSize = PageSize { first: 500, bytes: 4 << 20 };
+const STREAMED: PageSize = PageSize { first: 200, bytes: 1 << 20 };
 
 #[derive(Deserialize)]
 struct Page<'a> {
@@ -65,7 +72,7 @@ impl Client {
         into: &mut Vec<Object>,
     ) -> Result<(), Error> {
         let mut malformed = Ok(());
-        self.stream(resource, namespace, |item| match object(resource, item) {
+        self.each_item(resource, namespace, KEPT, |item| match object(resource, item) {
             Ok(object) => into.push(object),
             Err(error) => malformed = Err(error),
         })?;
@@ -74,10 +81,15 @@ impl Client {
 
     /// Hands over each item's JSON while the next page is on its way, and keeps none. Items may lack `apiVersion` and
     /// `kind`, and have no `managedFields`. After an error, what was handed over is only a part of the list.
-    pub fn stream(
+    pub fn stream(&self, resource: &ApiResource, namespace: &str, each: impl FnMut(&RawValue)) -> Result<(), Error> {
+        self.each_item(resource, namespace, STREAMED, each)
+    }
+
+    fn each_item(
         &self,
         resource: &ApiResource,
         namespace: &str,
+        size: PageSize,
         mut each: impl FnMut(&RawValue),
     ) -> Result<(), Error> {
         if !namespace.is_empty() && !is_path_segment(namespace) {
@@ -85,15 +97,21 @@ impl Client {
         }
         let (sender, pages) = sync_channel(0);
         std::thread::scope(|scope| {
-            let fetcher = scope.spawn(move || self.fetch_pages(resource, namespace, &sender));
+            let fetcher = scope.spawn(move || self.fetch_pages(resource, namespace, size, &sender));
             pages.into_iter().flatten().for_each(|item| each(&item));
             fetcher.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })
     }
 
-    fn fetch_pages(&self, resource: &ApiResource, namespace: &str, pages: &SyncSender<Items>) -> Result<(), Error> {
+    fn fetch_pages(
+        &self,
+        resource: &ApiResource,
+        namespace: &str,
+        size: PageSize,
+        pages: &SyncSender<Items>,
+    ) -> Result<(), Error> {
         let path = resource_path(resource, namespace, "");
-        let (mut limit, mut position, mut expiries) = (FIRST_PAGE, String::new(), 0);
+        let (mut limit, mut position, mut expiries) = (size.first, String::new(), 0);
         loop {
             let mut query = form_urlencoded::Serializer::new(String::new());
             query.append_pair("limit", &limit.to_string());
@@ -112,7 +130,7 @@ impl Client {
             }
             let body = self.accept(response)?;
             let (items, next) = read_page(resource, &without_managed_fields(&body))?;
-            limit = (items.len() * PAGE_BYTES / body.len()).clamp(50, 10_000);
+            limit = (items.len() * size.bytes / body.len()).clamp(50, 10_000);
             drop(body);
             if pages.send(items).is_err() || next.is_empty() {
                 return Ok(());

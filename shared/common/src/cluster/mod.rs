@@ -14,6 +14,8 @@ mod proxy;
 mod read_only;
 mod review;
 mod secret;
+#[cfg(test)]
+mod tests;
 mod tls;
 mod transport;
 

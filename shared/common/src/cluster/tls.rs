@@ -10,7 +10,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
-use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, InconsistentKeys, RootCertStore, SignatureScheme};
 use x509_parser::time::ASN1Time;
 
 use super::credential::Identity;
@@ -48,9 +48,15 @@ pub(super) fn config(
             .crypto_provider()
             .key_provider
             .load_private_key(key)
+            .ok()
             .context("the client key must be RSA of 2048 bits or more, P-256, P-384 or Ed25519")?;
-        // The usual constructor parses our own certificate and refuses X.509 v1. Judging it is the server's job.
-        config.client_auth_cert_resolver = Arc::new(SingleCertAndKey::from(CertifiedKey::new(chain, key)));
+        // The usual constructor refuses a certificate that it cannot parse, such as X.509 v1. That is for the server.
+        let pair = CertifiedKey::new(chain, key);
+        ensure!(
+            pair.keys_match() != Err(InconsistentKeys::KeyMismatch.into()),
+            "the client key does not belong to the client certificate"
+        );
+        config.client_auth_cert_resolver = Arc::new(SingleCertAndKey::from(pair));
     }
     Ok(config)
 }
@@ -74,7 +80,6 @@ pub(super) fn with_remedy(cause: String) -> String {
             "the server presents a CA certificate as its own; to trust it, put that very certificate in \
              certificate-authority, or else give the server a certificate without CA:TRUE",
         ),
-        ("DecryptError", "the client key may not belong to the client certificate"),
     ];
     match remedies.iter().find(|(sign, _)| cause.contains(sign)) {
         Some((_, remedy)) => format!("{cause}: {remedy}"),
