@@ -1,8 +1,54 @@
 //! Dry-runs Kubernetes objects through authentication, authorization and admission.
 
-pub mod explain;
-pub mod run;
+mod changes;
+mod check;
+mod explain;
+mod judge;
+mod output;
+mod run;
+mod secrets;
 
-pub fn main() -> std::process::ExitCode {
-    std::process::ExitCode::from(2)
+use std::process::ExitCode;
+
+use gatehouse_common::program;
+use gatehouse_common::state::StateArgs;
+
+const EXAMPLES: &str = "\
+Examples:
+  kubectl admit-test -f app.yaml                      Would these objects get in, and would their Pods?
+  kubectl admit-test -f app.yaml --as alice           Would they for another user?
+  kubectl admit-test -f app.yaml --with policy.yaml   Would they if this policy were installed?
+  helm template web . | kubectl admit-test -f - --from cluster/
+                                                      The same with no cluster
+  kubectl admit-test run policies/                    Run policy tests
+  kubectl apply -f app.yaml 2>&1 | kubectl admit-test explain
+
+Exit codes: 0 admitted, 1 denied, 2 could not run, 3 undecided.";
+
+/// Say whether objects would get through authentication, authorization and admission, and why not. Nothing is stored.
+#[derive(clap::Parser)]
+#[command(after_help = EXAMPLES, subcommand_negates_reqs = true)]
+struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    check: check::Args,
+    #[command(flatten)]
+    state: StateArgs,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Run policy tests: admit-test.yaml, kyverno-test.yaml and gator's suite.yaml
+    Run(run::Args),
+    /// Say what an error from kubectl, Helm or an event means, and what to do next
+    Explain(explain::Args),
+}
+
+pub fn main() -> ExitCode {
+    program::main("admit-test", |args: Args, out| match args.command {
+        None => check::run(&args.check, &args.state, out),
+        Some(Command::Run(run)) => run::run(&run, &args.state, out),
+        Some(Command::Explain(explain)) => explain::run(&explain, out),
+    })
 }

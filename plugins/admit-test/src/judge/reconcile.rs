@@ -1,0 +1,144 @@
+//! Joins the server's word with the simulation's. The server wins on all that it could see.
+
+use gatehouse_admission::Admission;
+use gatehouse_model::{Action, Effect, Operation, Outcome, Source, Step, Verdict};
+use serde_json::Value;
+
+use super::server::{Heard, SERVER, Word};
+use super::{Basis, Judgement};
+use crate::changes;
+
+/// The server was not shown the situation that was simulated.
+pub struct Blind {
+    /// Completes "the server cannot judge this, as …".
+    pub reason: String,
+    /// The simulation of what it was shown.
+    pub as_seen: Admission,
+}
+
+impl Blind {
+    /// Whether the server met this obstacle too, and so has ruled on it.
+    fn covers(&self, step: &Step) -> bool {
+        self.as_seen.trace.steps.iter().any(|seen| same(seen, step))
+    }
+
+    /// Whether a refusal is owed to what the server could not see, such as the bundle's own Namespace.
+    fn explains(&self, refusal: &Step, judgement: &Judgement) -> bool {
+        let gone = |seen: &&Step| is_obstacle(seen) && !judgement.steps.iter().any(|step| same(step, seen));
+        let other_user = self.as_seen.request.user.username != judgement.user;
+        (other_user && refusal.source == Source::Authorization)
+            || self.as_seen.trace.steps.iter().filter(gone).any(|seen| seen.source == refusal.source)
+            // A webhook may have refused only because it saw the object without a change that it would have had.
+            || (matches!(refusal.source, Source::Webhook(_)) && self.changes_object(judgement))
+    }
+
+    fn changes_object(&self, judgement: &Judgement) -> bool {
+        !changes::between(self.as_seen.stored(), &judgement.result).is_empty()
+    }
+}
+
+/// `beyond` holds the steps that no dry-run can rule on, such as replicas against quota.
+pub fn reconcile(judgement: &mut Judgement, heard: Heard, blind: Option<Blind>, beyond: Vec<Step>) {
+    match (heard.word, blind) {
+        (Word::Silent(reason), _) => {
+            judgement.steps.push(Step::unknown(SERVER, format!("the dry-run gave no verdict: {reason}")));
+        }
+        (Word::Admitted(stored), blind) => admit(judgement, stored, blind.as_ref()),
+        (Word::Refused(refusal), Some(blind)) if blind.explains(&refusal, judgement) => {
+            // Quota is the last gate, so the server has passed all the others.
+            if refusal.source == Source::ResourceQuota {
+                overrule(judgement, Some(&blind));
+            }
+            judgement.notes.push(format!("the server cannot judge this, as {}", blind.reason));
+        }
+        (Word::Refused(refusal), _) => refuse(judgement, *refusal),
+    }
+    add_warnings(judgement, heard.warnings);
+    if Verdict::of(&beyond) > judgement.verdict() {
+        judgement.basis = Basis::Simulated;
+    }
+    judgement.steps.extend(beyond);
+}
+
+fn admit(judgement: &mut Judgement, stored: Option<Value>, blind: Option<&Blind>) {
+    overrule(judgement, blind);
+    if let Some(stored) = &stored
+        && stored["kind"] == "Pod"
+        && judgement.operation == Operation::Create
+        && gatehouse_vault::missing_agent(stored)
+        && blind.is_none_or(|blind| !blind.changes_object(judgement))
+    {
+        let message = "the Pod asks for the Vault agent and came back without it: the injector is down, not installed, \
+                       or does not select this Pod";
+        let step = Step::new(Source::VaultInjector, Outcome::Error, message).action(Action::Warn);
+        judgement.steps.push(step.fix("run `kubectl policy-audit doctor` to check the injector"));
+        judgement.effects.retain(|effect| !matches!(effect, Effect::VaultSecrets { .. }));
+    }
+    match blind.filter(|blind| judgement.verdict() != Verdict::Admitted || blind.changes_object(judgement)) {
+        Some(blind) => judgement.notes.push(format!("the server's dry-run passes, but {}", blind.reason)),
+        None => {
+            judgement.basis = Basis::Server;
+            judgement.result = stored.unwrap_or_else(|| judgement.result.take());
+        }
+    }
+}
+
+/// Drops the obstacles that the server has let pass.
+fn overrule(judgement: &mut Judgement, blind: Option<&Blind>) {
+    let overruled = |step: &mut Step| is_obstacle(step) && blind.is_none_or(|blind| blind.covers(step));
+    let overruled: Vec<Step> = judgement.steps.extract_if(.., overruled).collect();
+    for step in overruled {
+        if step.blocks() {
+            let by = step.policy.as_ref().map_or(step.source.to_string(), |policy| format!("{} {policy}", step.source));
+            judgement.notes.push(format!("the server admits this, though {by} should refuse it: {}", step.message));
+        } else {
+            judgement.steps.push(Step { outcome: Outcome::Pass, message: "passed by the server".into(), fix: None, ..step });
+        }
+    }
+}
+
+fn refuse(judgement: &mut Judgement, refusal: Step) {
+    let modelled = !matches!(refusal.source, Source::Validation | Source::Webhook(_) | SERVER);
+    if modelled && judgement.verdict() == Verdict::Admitted {
+        judgement.notes.push("the simulation admits this; the server's word wins".into());
+    }
+    judgement.basis = Basis::Server;
+    judgement.server_message = Some(refusal.message.clone());
+    judgement.effects.clear();
+    // The verdict stands whatever these would have said.
+    judgement.steps.retain(|step| !(step.outcome == Outcome::Unknown && step.source == refusal.source));
+    // The simulation's own step knows the field and the fix.
+    let known = judgement.steps.iter().position(|step| {
+        let same_policy = step.policy.is_some() && step.policy == refusal.policy;
+        step.blocks() && step.source == refusal.source && (same_policy || quotes(&refusal.message, step))
+    });
+    let first = known.map_or(refusal, |index| judgement.steps.remove(index));
+    let place = judgement.steps.iter().position(Step::blocks).unwrap_or(judgement.steps.len());
+    judgement.steps.insert(place, first);
+}
+
+fn add_warnings(judgement: &mut Judgement, warnings: Vec<String>) {
+    for warning in warnings {
+        let warns = |step: &&Step| step.action == Some(Action::Warn) && step.outcome != Outcome::Pass;
+        if !judgement.steps.iter().filter(warns).any(|step| quotes(&warning, step)) {
+            let diagnosis = crate::explain::classify(&format!("Warning: {warning}")).into_iter().next();
+            let source = diagnosis.and_then(|diagnosis| diagnosis.source).unwrap_or(SERVER);
+            judgement.steps.push(Step::warn(source, warning));
+        }
+    }
+}
+
+/// Whether the server's text holds the step's. Pod Security joins several checks behind one opening.
+fn quotes(text: &str, step: &Step) -> bool {
+    let detail = step.message.split_once("\": ").filter(|_| step.source == Source::PodSecurity);
+    text.contains(detail.map_or(step.message.as_str(), |(_, detail)| detail))
+}
+
+fn is_obstacle(step: &Step) -> bool {
+    step.verdict() != Verdict::Admitted
+}
+
+fn same(a: &Step, b: &Step) -> bool {
+    (&a.source, a.outcome, &a.policy, &a.rule) == (&b.source, b.outcome, &b.policy, &b.rule)
+        && (a.outcome == Outcome::Unknown || a.message == b.message)
+}

@@ -1,0 +1,105 @@
+//! Sends one request to the server as a dry-run, and reads the reply.
+
+use anyhow::bail;
+use gatehouse_common::cluster::{Change, Client, DryRun, Error, Reply};
+use gatehouse_model::{Action, Json, Operation, Outcome, Request, Source, Step};
+use serde_json::Value;
+
+use crate::explain;
+
+/// For what the server says without naming a gate.
+pub const SERVER: Source = Source::Plugin("Server");
+
+pub struct Heard {
+    pub word: Word,
+    pub warnings: Vec<String>,
+}
+
+pub enum Word {
+    /// With the object as it would be stored, where the server sends that.
+    Admitted(Option<Value>),
+    Refused(Box<Step>),
+    /// No verdict, and why.
+    Silent(String),
+}
+
+/// `request.object` is what is sent: on update, the stored object with the change applied.
+pub fn dry_run(client: &Client, request: &Request) -> anyhow::Result<Heard> {
+    let change = match request.operation {
+        Operation::Delete => Change::Delete,
+        // `kubectl apply` patches, so that is the right to test. An empty patch still passes through admission.
+        Operation::Update => Change::MergePatch(merge_patch(&request.old_object, &request.object)),
+        Operation::Create | Operation::Connect => Change::Create(request.object.clone()),
+    };
+    let mut reply = send(client, request, change);
+    // The caller could not see that the object exists.
+    if reply.as_ref().is_ok_and(already_exists) {
+        reply = send(client, request, Change::Apply(request.object.clone()));
+    }
+    read(reply, request)
+}
+
+/// A controller's Pod is always new. If its name is taken, as a StatefulSet's is, admission was passed all the same.
+pub fn dry_run_pod(client: &Client, request: &Request) -> anyhow::Result<Heard> {
+    match send(client, request, Change::Create(request.object.clone())) {
+        Ok(reply) if already_exists(&reply) => Ok(Heard { word: Word::Admitted(None), warnings: reply.warnings }),
+        reply => read(reply, request),
+    }
+}
+
+fn send(client: &Client, request: &Request, change: Change) -> Result<Reply, Error> {
+    let (resource, namespace, name) = (request.resource.clone(), request.namespace.clone(), request.name.clone());
+    client.dry_run(&DryRun { resource, namespace, name, change, user: None })
+}
+
+fn already_exists(reply: &Reply) -> bool {
+    reply.code == 409 && reply.body["reason"] == "AlreadyExists"
+}
+
+fn read(reply: Result<Reply, Error>, request: &Request) -> anyhow::Result<Heard> {
+    let reply = match reply {
+        Ok(reply) => reply,
+        Err(error) => return Ok(Heard { word: Word::Silent(error.to_string()), warnings: Vec::new() }),
+    };
+    let word = if reply.is_success() {
+        Word::Admitted((request.operation != Operation::Delete).then_some(reply.body))
+    } else {
+        refusal(&reply)?
+    };
+    Ok(Heard { word, warnings: reply.warnings })
+}
+
+/// The status code does not give the gate: a webhook may choose any. The text does.
+fn refusal(reply: &Reply) -> anyhow::Result<Word> {
+    let message = reply.message();
+    let error = || Error::Status { code: reply.code, message: message.to_owned() };
+    let diagnosis = explain::classify(message).into_iter().next();
+    let source = diagnosis.as_ref().and_then(|diagnosis| diagnosis.source.clone());
+    if source == Some(Source::Authorization) && message.contains("cannot impersonate") {
+        bail!("cannot act as that user: {message}");
+    }
+    let from_the_server = reply.body["kind"] == "Status";
+    let source = match (source, reply.code) {
+        (None | Some(Source::Authentication), 401) => bail!(error()),
+        (Some(source), _) if from_the_server => source,
+        (None, 400 | 403 | 404 | 413 | 422) if from_the_server => SERVER,
+        _ => return Ok(Word::Silent(error().to_string())),
+    };
+    let outcome = if message.contains("failed calling webhook") { Outcome::Error } else { Outcome::Fail };
+    let mut step = Step::new(source, outcome, message).action(Action::Deny);
+    step.field = Some(reply.body["details"]["causes"][0]["field"].text().to_owned()).filter(|field| !field.is_empty());
+    if let Some(diagnosis) = diagnosis {
+        (step.policy, step.rule, step.field) = (diagnosis.policy, diagnosis.rule, step.field.or(diagnosis.field));
+        step.fix = Some(diagnosis.cause);
+    }
+    Ok(Word::Refused(Box::new(step)))
+}
+
+/// The JSON merge patch that turns `old` into `new`.
+fn merge_patch(old: &Value, new: &Value) -> Value {
+    let (Value::Object(old), Value::Object(new)) = (old, new) else { return new.clone() };
+    let removed = old.keys().filter(|key| !new.contains_key(*key)).map(|key| (key.clone(), Value::Null));
+    let changed = new.iter().filter(|(key, value)| old.get(*key) != Some(value));
+    let changed = changed.map(|(key, value)| (key.clone(), merge_patch(old.get(key).unwrap_or(&Value::Null), value)));
+    removed.chain(changed).collect()
+}
