@@ -4,6 +4,7 @@
 
 mod cel_policies;
 mod chain;
+mod docs;
 mod explain;
 mod gatekeeper;
 mod kyverno;
