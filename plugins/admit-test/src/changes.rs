@@ -9,27 +9,33 @@ use crate::judge::{Basis, Judgement};
 
 /// What the server fills in for itself, on any object and on some kinds. List items are passed over in these paths.
 const ASSIGNED: [(&str, &[&str]); 4] = [
-    ("", &[
-        "status",
-        "metadata.name",
-        "metadata.namespace",
-        "metadata.uid",
-        "metadata.creationTimestamp",
-        "metadata.generation",
-        "metadata.resourceVersion",
-        "metadata.managedFields",
-        "metadata.annotations.kubectl.kubernetes.io/last-applied-configuration",
-        "metadata.annotations.deprecated.daemonset.template.generation",
-    ]),
+    (
+        "",
+        &[
+            "status",
+            "metadata.name",
+            "metadata.namespace",
+            "metadata.uid",
+            "metadata.creationTimestamp",
+            "metadata.generation",
+            "metadata.resourceVersion",
+            "metadata.managedFields",
+            "metadata.annotations.kubectl.kubernetes.io/last-applied-configuration",
+            "metadata.annotations.deprecated.daemonset.template.generation",
+        ],
+    ),
     ("Namespace", &["spec.finalizers"]),
-    ("Service", &[
-        "spec.clusterIP",
-        "spec.clusterIPs",
-        "spec.ipFamilies",
-        "spec.ipFamilyPolicy",
-        "spec.healthCheckNodePort",
-        "spec.ports.nodePort",
-    ]),
+    (
+        "Service",
+        &[
+            "spec.clusterIP",
+            "spec.clusterIPs",
+            "spec.ipFamilies",
+            "spec.ipFamilyPolicy",
+            "spec.healthCheckNodePort",
+            "spec.ports.nodePort",
+        ],
+    ),
     ("Job", &["spec.selector", "spec.manualSelector"]),
 ];
 
@@ -71,7 +77,10 @@ pub fn of(judgement: &Judgement, defaults: bool) -> Vec<Change<'_>> {
 
 fn may_be_mutated(judgement: &Judgement) -> bool {
     judgement.steps.iter().filter(|step| step.outcome != Outcome::Skip).any(|step| {
-        matches!(step.source, Source::Webhook(_) | Source::Kyverno | Source::Gatekeeper | Source::MutatingAdmissionPolicy)
+        matches!(
+            step.source,
+            Source::Webhook(_) | Source::Kyverno | Source::Gatekeeper | Source::MutatingAdmissionPolicy
+        )
     })
 }
 
@@ -83,7 +92,12 @@ pub fn between<'a>(before: &'a Value, after: &'a Value) -> Vec<Change<'a>> {
     changes
 }
 
-fn compare<'a>(path: &mut Vec<Segment<'a>>, before: Option<&'a Value>, after: Option<&'a Value>, out: &mut Vec<Change<'a>>) {
+fn compare<'a>(
+    path: &mut Vec<Segment<'a>>,
+    before: Option<&'a Value>,
+    after: Option<&'a Value>,
+    out: &mut Vec<Change<'a>>,
+) {
     let (before, after) = (before.filter(|value| !value.is_null()), after.filter(|value| !value.is_null()));
     if before == after {
         return;
@@ -141,7 +155,8 @@ impl Change<'_> {
 
     fn is_assigned(&self, kind: &str) -> bool {
         let field = self.field();
-        let under = |parent: &&str| field.strip_prefix(parent).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+        let under =
+            |parent: &&str| field.strip_prefix(parent).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
         let job_label = || field.split_once("metadata.labels.").is_some_and(|(_, key)| JOB_LABELS.contains(&key));
         ASSIGNED.iter().any(|(only, fields)| (only.is_empty() || *only == kind) && fields.iter().any(under))
             || (kind == "Job" && job_label())
@@ -154,11 +169,15 @@ impl Change<'_> {
             "spec.serviceAccount" | "spec.serviceAccountName" => added == "default",
             "spec.priority" => added == 0,
             "spec.preemptionPolicy" => added == "PreemptLowerPriority",
-            "spec.tolerations" => added["tolerationSeconds"] == 300 && added["key"].text().starts_with("node.kubernetes.io/"),
+            "spec.tolerations" => {
+                added["tolerationSeconds"] == 300 && added["key"].text().starts_with("node.kubernetes.io/")
+            }
             "spec.volumes" | "spec.containers.volumeMounts" | "spec.initContainers.volumeMounts" => {
                 added["name"].text().starts_with("kube-api-access-")
             }
-            "metadata.finalizers" => matches!(added.text(), "kubernetes.io/pvc-protection" | "kubernetes.io/pv-protection"),
+            "metadata.finalizers" => {
+                matches!(added.text(), "kubernetes.io/pvc-protection" | "kubernetes.io/pv-protection")
+            }
             _ => false,
         }
     }

@@ -41,7 +41,6 @@ struct Args {
 enum Command {
     /// Run policy tests: admit-test.yaml, kyverno-test.yaml and gator's suite.yaml
     Run(run::Args),
-    /// Say what an error from kubectl, Helm or an event means, and what to do next
     Explain(explain::Args),
 }
 
@@ -49,6 +48,6 @@ pub fn main() -> ExitCode {
     program::main("admit-test", |args: Args, out| match args.command {
         None => check::run(&args.check, &args.state, out),
         Some(Command::Run(run)) => run::run(&run, &args.state, out),
-        Some(Command::Explain(explain)) => explain::run(&explain, out),
+        Some(Command::Explain(explain)) => explain::run(explain, out),
     })
 }

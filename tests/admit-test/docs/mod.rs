@@ -8,7 +8,9 @@ use gatehouse_testkit::{plugin, project_root, run};
 
 fn pages() -> Vec<PathBuf> {
     let docs = fs::read_dir(project_root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    docs.filter(|path| path.extension().is_some_and(|end| end == "md")).chain([project_root().join("README.md")]).collect()
+    docs.filter(|path| path.extension().is_some_and(|end| end == "md"))
+        .chain([project_root().join("README.md")])
+        .collect()
 }
 
 /// Runs a command as typed, with `kubectl NAME` standing for the built plugin.

@@ -52,7 +52,10 @@ fn policy(namespace: &str, kind: &str, mut spec: Value) -> [Value; 2] {
     if validates {
         binding["spec"]["validationActions"] = json!(["Deny"]);
     }
-    [object(&api_version, kind, namespace, json!({"spec": spec})), object(&api_version, &format!("{kind}Binding"), namespace, binding)]
+    [
+        object(&api_version, kind, namespace, json!({"spec": spec})),
+        object(&api_version, &format!("{kind}Binding"), namespace, binding),
+    ]
 }
 
 fn requires(namespace: &str, expression: &str) -> [Value; 2] {
@@ -84,7 +87,10 @@ fn both(name: &str, objects: &[Value], flags: &[&str], code: i32) -> [Value; 2] 
     let saved = ControlPlane::shared().run("policy-audit", &["snapshot", file.to_str().unwrap()], "");
     assert!(matches!(saved.code, 0 | 3), "{saved:?}");
     let mut offline = plugin("admit-test");
-    offline.args(["-n", name, "-f", "-", "-ojson", "--from"]).arg(&file).args(flags.iter().filter(|flag| **flag != "--as-controller"));
+    offline
+        .args(["-n", name, "-f", "-", "-ojson", "--from"])
+        .arg(&file)
+        .args(flags.iter().filter(|flag| **flag != "--as-controller"));
     [live.unwrap(), run_with_input(&mut offline, &objects).exits(code)].map(|run| run.json()["requests"].take())
 }
 
@@ -198,15 +204,22 @@ fn a_bundle_brings_its_own_namespace_account_and_definition() {
     let name = "mislead-bundle";
     let mut spec = plain();
     spec["serviceAccountName"] = json!("web");
-    let version = json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object"}}});
+    let version =
+        json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object"}}});
     let names = json!({"kind": "Gadget", "plural": "gadgets"});
-    let definition = json!({"group": "bundle.example.com", "scope": "Namespaced", "names": names, "versions": [version]});
+    let definition =
+        json!({"group": "bundle.example.com", "scope": "Namespaced", "names": names, "versions": [version]});
     let bundle = [
         namespace(name, "baseline"),
         object("v1", "ServiceAccount", "web", json!({})),
         object("v1", "Pod", "web", json!({"spec": spec})),
         deployment(1, &spec),
-        object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "gadgets.bundle.example.com", json!({"spec": definition})),
+        object(
+            "apiextensions.k8s.io/v1",
+            "CustomResourceDefinition",
+            "gadgets.bundle.example.com",
+            json!({"spec": definition}),
+        ),
         object("bundle.example.com/v1", "Gadget", "one", json!({})),
     ];
     let [live, _] = both(name, &bundle, &[], 0);
@@ -236,13 +249,17 @@ fn a_bundle_binds_its_own_role() {
 fn a_bundle_uses_up_quota_and_tightens_its_namespace() {
     let name = "mislead-order";
     prepare(name, &[quota(json!({"pods": "2"}))]);
-    let verdicts = |requests: &Value| requests.as_array().unwrap().iter().map(|r| r["verdict"].clone()).collect::<Vec<_>>();
+    let verdicts =
+        |requests: &Value| requests.as_array().unwrap().iter().map(|r| r["verdict"].clone()).collect::<Vec<_>>();
     for requests in both(name, &[pod("a"), pod("b"), pod("c")], &[], 1) {
         assert_eq!(verdicts(&requests), ["admitted", "admitted", "denied"]);
     }
     for requests in both(name, &[namespace(name, "restricted"), pod("a")], &[], 1) {
         assert_eq!(verdicts(&requests), ["admitted", "denied"]);
-        assert_eq!((&first(&requests[1])["source"], &requests[1]["basis"]), (&json!("PodSecurity"), &json!("simulated")));
+        assert_eq!(
+            (&first(&requests[1])["source"], &requests[1]["basis"]),
+            (&json!("PodSecurity"), &json!("simulated"))
+        );
     }
 }
 
@@ -272,7 +289,10 @@ fn every_violation_comes_at_once() {
         let denials = steps.filter(|step| step["outcome"] == "fail" && step["action"] == "deny");
         let mut sources: Vec<&str> = denials.map(|step| step["source"].as_str().unwrap()).collect();
         sources.dedup();
-        assert_eq!(sources, ["ServiceAccount", "LimitRanger", "PodSecurity", "ValidatingAdmissionPolicy", "ResourceQuota"]);
+        assert_eq!(
+            sources,
+            ["ServiceAccount", "LimitRanger", "PodSecurity", "ValidatingAdmissionPolicy", "ResourceQuota"]
+        );
         assert_eq!(first(&requests[0])["source"], "ServiceAccount");
     }
 }

@@ -43,9 +43,11 @@ fn another_user_is_judged_on_their_own_rights() {
     }
 
     // A user who can read no policy still gets the server's own, definite answer.
-    run(plane.kubectl().args(["create", "rolebinding", "bob", "--clusterrole=edit", "--user=bob", "-n", namespace])).exits(0);
+    run(plane.kubectl().args(["create", "rolebinding", "bob", "--clusterrole=edit", "--user=bob", "-n", namespace]))
+        .exits(0);
     eventually("bob may create Pods", || admit(namespace, &objects, &["--context", "bob"]).code == 0);
-    let deployment = run(plane.kubectl().args(["create", "deployment", "web", "--image=web:1", "--dry-run=client", "-oyaml"]));
+    let deployment =
+        run(plane.kubectl().args(["create", "deployment", "web", "--image=web:1", "--dry-run=client", "-oyaml"]));
     admit(namespace, &deployment.stdout, &["--context", "bob"]).exits(0);
 
     let refused = admit(namespace, &objects, &["--context", "bob", "--as", "alice"]).exits(2);
@@ -73,7 +75,8 @@ fn no_format_shows_a_secrets_values() {
 fn the_server_wins_where_the_simulation_knows_less() {
     ControlPlane::shared().namespace("live-wins");
     let body = json!({"spec": {"leaseDurationSeconds": -1}});
-    let answer = admit("live-wins", &stream(&[object("coordination.k8s.io/v1", "Lease", "x", body)]), &[]).exits(1).json();
+    let answer =
+        admit("live-wins", &stream(&[object("coordination.k8s.io/v1", "Lease", "x", body)]), &[]).exits(1).json();
     assert_eq!(answer["requests"][0]["basis"], "server");
     assert_eq!(first(&answer["requests"][0])["field"], "spec.leaseDurationSeconds");
 }

@@ -32,7 +32,8 @@ fn once_called(namespace: &str, objects: &[Value], called: impl Fn(&Value) -> bo
 fn a_mutation_shows_as_a_change_and_defaults_do_not() {
     let patch = json!([{"op": "add", "path": "/spec/containers/0", "value": {"name": "proxy", "image": "proxy:1"}}]);
     install("hook-mutates", MUTATING, Behaviour::Patch(patch), "Fail");
-    once_called("hook-mutates", &[pod("web")], |request| request["result"]["spec"]["containers"][1].is_object()).exits(0);
+    once_called("hook-mutates", &[pod("web")], |request| request["result"]["spec"]["containers"][1].is_object())
+        .exits(0);
 
     let text = |flags: &[&str]| {
         let args = [&["-n", "hook-mutates", "-f", "-"], flags].concat();
@@ -62,7 +63,8 @@ fn a_denial_names_the_webhook_under_either_policy() {
 fn a_warning_is_shown_and_admits() {
     install("hook-warns", VALIDATING, Behaviour::Warn("this image is old"), "Fail");
     let warned = |step: &Value| step["action"] == "warn" && step["message"] == "this image is old";
-    once_called("hook-warns", &[pod("web")], |request| request["steps"].as_array().unwrap().iter().any(warned)).exits(0);
+    once_called("hook-warns", &[pod("web")], |request| request["steps"].as_array().unwrap().iter().any(warned))
+        .exits(0);
 }
 
 #[test]

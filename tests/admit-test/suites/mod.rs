@@ -86,7 +86,8 @@ fn a_broken_or_missing_suite_cannot_run() {
 /// The error for an unknown field lists the known ones, which must be the schema's.
 #[test]
 fn the_schema_names_the_fields_that_are_read() {
-    let schema: Value = serde_json::from_slice(&fs::read(project_root().join("docs/admit-test.schema.json")).unwrap()).unwrap();
+    let schema: Value =
+        serde_json::from_slice(&fs::read(project_root().join("docs/admit-test.schema.json")).unwrap()).unwrap();
     let case = json!({"name": "case", "user": {"name": "a"}, "object": pod(json!({})), "expect": {"deniedBy": {}}});
     let places = [
         ("", ""),
@@ -101,7 +102,8 @@ fn the_schema_names_the_fields_that_are_read() {
         let error = run_suite(&suite, &[]).exits(2).stderr;
         let mut read: Vec<&str> = error.split('`').skip(3).step_by(2).collect();
         read.sort_unstable();
-        let described: Vec<&String> = schema.pointer(definition).unwrap()["properties"].as_object().unwrap().keys().collect();
+        let described: Vec<&String> =
+            schema.pointer(definition).unwrap()["properties"].as_object().unwrap().keys().collect();
         assert_eq!(read, described, "{error}");
     }
 }

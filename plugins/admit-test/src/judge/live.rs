@@ -8,7 +8,8 @@ use gatehouse_common::cluster::{Client, side_by_side};
 use gatehouse_common::program::InputErrors;
 use gatehouse_common::render::Progress;
 use gatehouse_common::state::State;
-use gatehouse_model::{Object, Operation, Request, Snapshot, Source, Step, UserInfo};
+use gatehouse_model::{Json, Object, Operation, Request, Snapshot, Source, Step, UserInfo};
+use gatehouse_schema::Schema;
 use rayon::prelude::*;
 use serde_json::Value;
 
@@ -104,7 +105,17 @@ fn trials(state: &State, question: &Question<'_>, input: &Object, simulated: &Si
 fn sent(state: &Snapshot, input: &Object, request: &Request) -> Value {
     let object = input.in_namespace(&request.namespace).to_value();
     match request.operation {
-        Operation::Update => gatehouse_admission::applied(state, request, object),
+        Operation::Update => {
+            let old = &request.old_object;
+            let last = old["metadata"]["annotations"]["kubectl.kubernetes.io/last-applied-configuration"].text();
+            let mut merged = old.clone();
+            Schema::of(state, &request.resource).apply(
+                &mut merged,
+                &object,
+                &serde_json::from_str(last).unwrap_or_default(),
+            );
+            merged
+        }
         Operation::Delete => Value::Null,
         Operation::Create | Operation::Connect => object,
     }

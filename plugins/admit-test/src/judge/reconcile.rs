@@ -92,7 +92,12 @@ fn overrule(judgement: &mut Judgement, blind: Option<&Blind>) {
             let by = step.policy.as_ref().map_or(step.source.to_string(), |policy| format!("{} {policy}", step.source));
             judgement.notes.push(format!("the server admits this, though {by} should refuse it: {}", step.message));
         } else {
-            judgement.steps.push(Step { outcome: Outcome::Pass, message: "passed by the server".into(), fix: None, ..step });
+            judgement.steps.push(Step {
+                outcome: Outcome::Pass,
+                message: "passed by the server".into(),
+                fix: None,
+                ..step
+            });
         }
     }
 }
@@ -122,7 +127,7 @@ fn add_warnings(judgement: &mut Judgement, warnings: Vec<String>) {
         let warns = |step: &&Step| step.action == Some(Action::Warn) && step.outcome != Outcome::Pass;
         if !judgement.steps.iter().filter(warns).any(|step| quotes(&warning, step)) {
             let diagnosis = crate::explain::classify(&format!("Warning: {warning}")).into_iter().next();
-            let source = diagnosis.and_then(|diagnosis| diagnosis.source).unwrap_or(SERVER);
+            let source = diagnosis.map_or(SERVER, |diagnosis| diagnosis.source);
             judgement.steps.push(Step::warn(source, warning));
         }
     }

@@ -2,10 +2,10 @@
 
 use anyhow::bail;
 use gatehouse_common::cluster::{Change, Client, DryRun, Error, Reply};
-use gatehouse_model::{Action, Json, Operation, Outcome, Request, Source, Step};
+use gatehouse_model::{Json, Operation, Outcome, Request, Source, Step};
 use serde_json::Value;
 
-use crate::explain;
+use crate::explain::{self, Stage};
 
 /// For what the server says without naming a gate.
 pub const SERVER: Source = Source::Plugin("Server");
@@ -73,8 +73,8 @@ fn read(reply: Result<Reply, Error>, request: &Request) -> anyhow::Result<Heard>
 fn refusal(reply: &Reply) -> anyhow::Result<Word> {
     let message = reply.message();
     let error = || Error::Status { code: reply.code, message: message.to_owned() };
-    let diagnosis = explain::classify(message).into_iter().next();
-    let source = diagnosis.as_ref().and_then(|diagnosis| diagnosis.source.clone());
+    let diagnosis = explain::classify(message).into_iter().find(|diagnosis| diagnosis.stage != Stage::Connection);
+    let source = diagnosis.as_ref().map(|diagnosis| diagnosis.source.clone());
     if source == Some(Source::Authorization) && message.contains("cannot impersonate") {
         bail!("cannot act as that user: {message}");
     }
@@ -85,12 +85,12 @@ fn refusal(reply: &Reply) -> anyhow::Result<Word> {
         (None, 400 | 403 | 404 | 413 | 422) if from_the_server => SERVER,
         _ => return Ok(Word::Silent(error().to_string())),
     };
-    let outcome = if message.contains("failed calling webhook") { Outcome::Error } else { Outcome::Fail };
-    let mut step = Step::new(source, outcome, message).action(Action::Deny);
+    let mut step = Step::deny(source, message);
     step.field = Some(reply.body["details"]["causes"][0]["field"].text().to_owned()).filter(|field| !field.is_empty());
     if let Some(diagnosis) = diagnosis {
         (step.policy, step.rule, step.field) = (diagnosis.policy, diagnosis.rule, step.field.or(diagnosis.field));
-        step.fix = Some(diagnosis.cause);
+        step.outcome = if diagnosis.malfunction { Outcome::Error } else { Outcome::Fail };
+        step.fix = Some(diagnosis.fix);
     }
     Ok(Word::Refused(Box::new(step)))
 }

@@ -160,7 +160,8 @@ fn effect(effect: &Effect) -> Value {
             json!({"type": "mutatesExisting", "policy": policy, "rule": rule, "object": object})
         }
         Effect::VaultSecrets { role, auth_path, service_account, files } => {
-            let files = files.iter().map(|f| json!({"file": f.file, "vaultPath": f.vault_path, "template": f.template}));
+            let files =
+                files.iter().map(|f| json!({"file": f.file, "vaultPath": f.vault_path, "template": f.template}));
             json!({
                 "type": "vaultSecrets", "role": role, "authPath": auth_path, "serviceAccount": service_account,
                 "files": files.collect::<Value>(),

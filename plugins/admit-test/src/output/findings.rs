@@ -25,12 +25,22 @@ fn findings_of(answer: &Answer) -> Vec<Finding> {
         for step in &judgement.steps {
             let Some((status, severity)) = weigh(step) else { continue };
             let finding = base(gate(step).replace(' ', "/"), status, severity, format!("{subject}{}", step.message));
-            all.push(Finding { field: step.field.clone(), fix: step.fix.clone(), evidence: evidence(judgement), ..finding });
+            all.push(Finding {
+                field: step.field.clone(),
+                fix: step.fix.clone(),
+                evidence: evidence(judgement),
+                ..finding
+            });
         }
     }
     all.sort_by_key(|finding| finding.status);
     if all.iter().all(|finding| finding.status == Status::Warn) {
-        all.push(base("admission".into(), Status::Pass, Severity::Info, format!("admitted ({})", answer.own.basis.as_str())));
+        all.push(base(
+            "admission".into(),
+            Status::Pass,
+            Severity::Info,
+            format!("admitted ({})", answer.own.basis.as_str()),
+        ));
     }
     all
 }

@@ -104,7 +104,8 @@ impl Block<'_> {
             let line = format!("{}: {}", gate(step), step.message);
             return self.entry(label, tone, &[line.trim_end_matches([':', ' '])]);
         }
-        let mut lines = vec![gate(step) + if first { " (the server's first refusal)" } else { "" }, step.message.clone()];
+        let mut lines =
+            vec![gate(step) + if first { " (the server's first refusal)" } else { "" }, step.message.clone()];
         let position = gatehouse_manifest::position(self.origin, step.field.as_deref());
         lines.push(format!("at {position} {}", step.field.as_deref().unwrap_or_default()));
         lines.extend(step.fix.as_ref().map(|fix| format!("fix: {fix}")));
@@ -115,13 +116,18 @@ impl Block<'_> {
         match effect {
             Effect::Generates { policy, rule, object, synchronize } => {
                 let guard = if *synchronize { "kept in step" } else { "not guarded: synchronize is off" };
-                self.entry("creates", Tone::Good, &[format!("{} ({}; {guard})", ObjectRef::of(object), by(policy, rule))]);
+                self.entry(
+                    "creates",
+                    Tone::Good,
+                    &[format!("{} ({}; {guard})", ObjectRef::of(object), by(policy, rule))],
+                );
             }
             Effect::MutatesExisting { policy, rule, object } => {
                 self.entry("updates", Tone::Good, &[format!("{} ({})", ObjectRef::of(object), by(policy, rule))]);
             }
             Effect::VaultSecrets { role, auth_path, service_account, files } => {
-                let mut lines = vec![format!("logs in at {auth_path} with role {role}, as ServiceAccount {service_account}")];
+                let mut lines =
+                    vec![format!("logs in at {auth_path} with role {role}, as ServiceAccount {service_account}")];
                 for file in files {
                     lines.push(format!("{} from {}", file.file, file.vault_path));
                     let template = file.template.iter().flat_map(|template| template.lines());
@@ -161,7 +167,8 @@ fn change_line(change: &Change<'_>) -> String {
 }
 
 fn footer(out: &mut impl Write, answers: &[Answer]) -> io::Result<()> {
-    let mut outcomes: Vec<String> = answers.iter().map(|answer| outcome(answer).replace(", but its Pods are", " with Pods")).collect();
+    let mut outcomes: Vec<String> =
+        answers.iter().map(|answer| outcome(answer).replace(", but its Pods are", " with Pods")).collect();
     outcomes.sort_unstable();
     let tally = outcomes.chunk_by(|a, b| a == b).map(|same| format!("{} {}", same.len(), same[0]));
     writeln!(out, "\n{}: {}.", count(answers.len(), "object"), tally.collect::<Vec<_>>().join(", "))?;

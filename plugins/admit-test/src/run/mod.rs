@@ -53,7 +53,9 @@ pub struct Args {
 
 pub fn run(args: &Args, source: &StateArgs, out: &mut Output) -> anyhow::Result<Exit> {
     let found = find::suites(&args.paths)?;
-    if args.live && let Some((path, _)) = found.iter().find(|(_, dialect)| *dialect != Dialect::Native) {
+    if args.live
+        && let Some((path, _)) = found.iter().find(|(_, dialect)| *dialect != Dialect::Native)
+    {
         bail!("{}: only admit-test.yaml suites can run with --live", path.display());
     }
     let selector = args.test_case_selector.clone().unwrap_or_default();
@@ -71,7 +73,10 @@ pub fn run(args: &Args, source: &StateArgs, out: &mut Output) -> anyhow::Result<
     let suites: Vec<Ran> = found.par_iter().map(run_one).collect();
     drop(progress);
     if suites.iter().all(|ran| ran.suite.cases.is_empty() && ran.error.is_none()) {
-        bail!("no case ran: {}", if args.test_case_selector.is_some() { "none is selected" } else { "the suites hold none" });
+        bail!(
+            "no case ran: {}",
+            if args.test_case_selector.is_some() { "none is selected" } else { "the suites hold none" }
+        );
     }
     report::write(out, args.output, &suites, args.fail_only)?;
     Ok(suites.iter().map(Ran::exit).collect())

@@ -73,7 +73,8 @@ impl Ran {
     }
 
     pub fn exit(&self) -> Exit {
-        let case = |case: &Case| Exit::of(matches!(case.status, Status::Fail | Status::Error), case.status == Status::Unknown);
+        let case =
+            |case: &Case| Exit::of(matches!(case.status, Status::Fail | Status::Error), case.status == Status::Unknown);
         if self.error.is_some() { Exit::Failed } else { self.suite.cases.iter().map(case).collect() }
     }
 }

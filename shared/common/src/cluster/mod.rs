@@ -26,4 +26,4 @@ pub use dry_run::{Change, DryRun};
 pub use error::Error;
 pub use kubeconfig::Target;
 pub use review::{Decision, TokenReview};
-pub(crate) use secret::strip_copies;
+pub use secret::strip_copies;

@@ -19,7 +19,7 @@ const COPIES: [&str; 7] = [
 ];
 
 /// Removes the annotations that repeat an object's values.
-pub(crate) fn strip_copies(metadata: &mut Value) {
+pub fn strip_copies(metadata: &mut Value) {
     if let Some(annotations) = metadata.get_mut("annotations").and_then(Value::as_object_mut) {
         annotations.retain(|key, _| !COPIES.iter().any(|end| key.ends_with(end)));
     }

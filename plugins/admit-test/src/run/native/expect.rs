@@ -28,7 +28,8 @@ pub fn misses(expect: &Expect, answer: &Answer, live: bool) -> Vec<Miss> {
 
 fn check(expect: &Expect, judgement: &Judgement, live: bool) -> Vec<Miss> {
     if live && judgement.basis != Basis::Server {
-        let why = judgement.notes.iter().map(String::as_str).chain(obstacle(judgement).map(|step| &*step.message)).next();
+        let why =
+            judgement.notes.iter().map(String::as_str).chain(obstacle(judgement).map(|step| &*step.message)).next();
         return vec![(Status::Unknown, format!("the server did not decide this: {}", why.unwrap_or_default()))];
     }
     if let Some(miss) = check_verdict(expect.verdict(), judgement) {
@@ -55,7 +56,8 @@ fn check(expect: &Expect, judgement: &Judgement, live: bool) -> Vec<Miss> {
         miss(format!("expected a denial by {wanted}, got {}", list(&denials[..if live { 1 } else { denials.len() }])));
     }
     if let Some(wanted) = &expect.warned_by {
-        let warns = |step: &&Step| step.action == Some(Action::Warn) && matches!(step.outcome, Outcome::Fail | Outcome::Error);
+        let warns =
+            |step: &&Step| step.action == Some(Action::Warn) && matches!(step.outcome, Outcome::Fail | Outcome::Error);
         let warnings: Vec<&Step> = judgement.steps.iter().filter(warns).collect();
         for wanted in wanted.iter().filter(|wanted| !warnings.iter().any(|step| wanted.picks(step))) {
             miss(format!("expected a warning by {wanted}, got {}", list(&warnings)));
@@ -130,10 +132,12 @@ fn list(steps: &[&Step]) -> String {
 
 impl Gate {
     fn picks(&self, step: &Step) -> bool {
-        let is = |wanted: &Option<String>, got: Option<&str>| wanted.as_deref().is_none_or(|wanted| Some(wanted) == got);
+        let is =
+            |wanted: &Option<String>, got: Option<&str>| wanted.as_deref().is_none_or(|wanted| Some(wanted) == got);
         is(&self.source, Some(step.source.as_str()))
             && is(&self.policy, step.policy.as_deref())
-            && (is(&self.rule, step.rule.as_deref()) || is(&self.rule, step.rule.as_deref().map(super::coverage::written_rule)))
+            && (is(&self.rule, step.rule.as_deref())
+                || is(&self.rule, step.rule.as_deref().map(super::coverage::written_rule)))
             && self.message.as_ref().is_none_or(|part| step.message.contains(part))
     }
 }
@@ -141,7 +145,8 @@ impl Gate {
 impl std::fmt::Display for Gate {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let message = self.message.as_ref().map(|message| format!("saying {message:?}"));
-        let words: Vec<&str> = [&self.source, &self.policy, &self.rule, &message].into_iter().flatten().map(|s| &**s).collect();
+        let words: Vec<&str> =
+            [&self.source, &self.policy, &self.rule, &message].into_iter().flatten().map(|s| &**s).collect();
         f.write_str(&if words.is_empty() { "anything".into() } else { words.join(" ") })
     }
 }
