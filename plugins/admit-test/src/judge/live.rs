@@ -107,13 +107,9 @@ fn sent(state: &Snapshot, input: &Object, request: &Request) -> Value {
     match request.operation {
         Operation::Update => {
             let old = &request.old_object;
-            let last = old["metadata"]["annotations"]["kubectl.kubernetes.io/last-applied-configuration"].text();
+            let _last = old["metadata"]["annotations"]["kubectl.kubernetes.io/last-applied-configuration"].text();
             let mut merged = old.clone();
-            Schema::of(state, &request.resource).apply(
-                &mut merged,
-                &object,
-                &serde_json::from_str(last).unwrap_or_default(),
-            );
+            let _ = Schema::of(state, &request.resource).merge_configuration(&mut merged, &object);
             merged
         }
         Operation::Delete => Value::Null,

@@ -89,8 +89,11 @@ fn obstacle(judgement: &Judgement) -> Option<&Step> {
 }
 
 fn check_generated(wanted: &[Value], effects: &[Effect]) -> Vec<String> {
-    let object = |effect| if let &Effect::Generates { ref object, .. } = effect { Some(object) } else { None };
-    let mut left: Vec<&Value> = effects.iter().filter_map(object).collect();
+    let generated = effects.iter().filter_map(|effect| match effect {
+        Effect::Generates { object, .. } => Some(object),
+        _ => None,
+    });
+    let mut left: Vec<&Value> = generated.collect();
     let mut found = Vec::new();
     for wanted in wanted {
         let exact = left.iter().position(|object| lack(wanted, object, "").is_none());
