@@ -1,0 +1,46 @@
+//! Opens the cluster and indexes its RBAC.
+
+use std::mem::ManuallyDrop;
+
+use gatehouse_common::program::InputErrors;
+use gatehouse_common::state::{State, StateArgs};
+use gatehouse_model::{Lookup, Need, Provenance};
+use gatehouse_rbac::{Binding, Rbac};
+
+/// Never freed: the process ends with the command, and freeing a large cluster object by object would delay that.
+pub type Kept<T> = ManuallyDrop<T>;
+
+pub fn open(args: &StateArgs, needs: &[Need]) -> anyhow::Result<Kept<State>> {
+    State::open_loading(args, needs).map(Kept::new)
+}
+
+/// Opens the cluster with the RBAC that counts under `-A`, `-n` or the context's namespace.
+pub fn open_in_scope(args: &StateArgs) -> anyhow::Result<Kept<State>> {
+    let known = args.all_namespaces || !args.narrowed().is_empty();
+    let mut state = open(args, &if known { Rbac::needs(args.narrowed()) } else { Rbac::cluster_needs() })?;
+    let needs = Rbac::needs(state.scope());
+    state.load(&needs)?;
+    Ok(state)
+}
+
+/// Indexes what is loaded. Where roles may not be listed, those that the bindings name are fetched one by one.
+pub fn index(state: &mut State) -> anyhow::Result<Kept<Rbac>> {
+    let rbac = state.resolve(|snapshot| {
+        let rbac = Rbac::new(snapshot);
+        rbac.bindings().iter().for_each(|binding| drop(rbac.role_of(binding)));
+        rbac
+    })?;
+    checked(rbac)
+}
+
+pub fn checked(rbac: Rbac) -> anyhow::Result<Kept<Rbac>> {
+    if rbac.errors().is_empty() { Ok(Kept::new(rbac)) } else { Err(InputErrors(rbac.errors().to_vec()).into()) }
+}
+
+/// What an answer from plain files takes on trust about these bindings.
+pub fn assumptions<'a>(rbac: &Rbac, bindings: impl IntoIterator<Item = &'a Binding>) -> Vec<String> {
+    let from_files = rbac.state().provenance() == Provenance::Files;
+    let dangling = |binding: &&Binding| from_files && matches!(rbac.role_of(binding), Lookup::Absent);
+    let describe = |b: &Binding| format!("{b} is taken to grant nothing: the files do not hold {}", b.role_ref);
+    bindings.into_iter().filter(dangling).map(describe).collect()
+}
