@@ -1,9 +1,13 @@
 //! Strict reading of a policy: each value knows its path, so that an error names its line.
 
+use gatehouse_cel_policy::Problems;
 use gatehouse_model::suggest::hint;
 use gatehouse_model::{InputError, Json, Object};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+
+use crate::template::Template;
+use crate::val::Val;
 
 pub type Read<T> = Result<T, InputError>;
 
@@ -84,6 +88,38 @@ impl<'a> Field<'a> {
         }
         let words: Vec<&str> = choices.iter().map(|(word, _)| *word).collect();
         Err(self.error(format!("{text:?} is not one of {}{}", words.join(", "), hint(text, words.iter().copied()))))
+    }
+
+    /// The first of these keys that holds something.
+    pub fn first_given(&self, keys: &[&'static str]) -> Read<&'static str> {
+        let found = keys.iter().copied().find(|key| self.holds(key));
+        found.ok_or_else(|| self.error(format!("needs one of {}", keys.join(", "))))
+    }
+
+    /// The only one of these keys that holds something.
+    pub fn one_of(&self, keys: &[&'static str]) -> Read<&'static str> {
+        let first = self.first_given(keys)?;
+        match keys.iter().find(|key| **key != first && self.holds(key)) {
+            Some(second) => Err(self.get(second).error(format!("cannot stand beside {first}"))),
+            None => Ok(first),
+        }
+    }
+
+    /// Old servers and typed clients write what is unset as `{}` or `[]`. An empty `deny` means to deny always.
+    fn holds(&self, key: &str) -> bool {
+        let value = Val::from(&self.value[key]);
+        value.is_truthy() || key == "deny" && !value.is_null()
+    }
+
+    /// A template of just these keys.
+    pub fn template_of(&self, keys: &[&str]) -> Read<Template> {
+        let kept = self.value.entries().filter(|(key, _)| keys.contains(&key.as_str()));
+        let part: Value = kept.map(|(key, value)| (key.clone(), value.clone())).collect();
+        Template::read(&Field { value: &part, ..self.clone() })
+    }
+
+    pub fn first_of(&self, problems: Problems) -> InputError {
+        problems.of(self.object).into_iter().next().unwrap_or_else(|| self.error("does not compile"))
     }
 
     pub fn parse<T: DeserializeOwned + Default>(&self) -> Read<T> {

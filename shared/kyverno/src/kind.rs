@@ -43,6 +43,10 @@ impl KindPattern {
             && wildcard(&self.version, &resource.version)
     }
 
+    pub(crate) fn names_group(&self, group: &str) -> bool {
+        wildcard(&self.group, group)
+    }
+
     pub fn matches(&self, resource: &ApiResource, subresource: &str) -> bool {
         self.names(resource) && wildcard(&self.subresource, subresource)
     }

@@ -3,6 +3,7 @@
 use gatehouse_model::selector::wildcard;
 use gatehouse_model::user::BoundRoles;
 use gatehouse_model::{Context, Json, LabelSelector, Labels, Mode, Operation, Request, UserInfo, kinds};
+use itertools::Itertools;
 use serde_json::Value;
 
 use crate::field::{Field, Read};
@@ -90,7 +91,7 @@ impl Selector {
         self.exact.matches_object(object) && has_pairs(&self.wildcards, &object["metadata"]["labels"])
     }
 
-    fn matches_namespace(&self, namespace: &str, context: &Context<'_>) -> Known {
+    pub(crate) fn matches_namespace(&self, namespace: &str, context: &Context<'_>) -> Known {
         if namespace.is_empty() {
             return Ok(self.matches(&Value::Null));
         }
@@ -238,6 +239,32 @@ impl Match {
 
     pub fn kinds(&self) -> impl Iterator<Item = &KindPattern> {
         self.filters.iter().flat_map(|filter| &filter.kinds)
+    }
+
+    /// Says in brief what keeps a request that does not match from matching.
+    pub(crate) fn why_not(&self, request: &Request) -> String {
+        let kinds =
+            || self.kinds().map(|kind| [&*kind.kind, &kind.subresource].join("/").trim_end_matches('/').to_owned());
+        let of_kind = |filter: &&Filter| {
+            filter.kinds.is_empty()
+                || filter.kinds.iter().any(|kind| kind.matches(&request.resource, &request.subresource))
+        };
+        let Some(filter) = self.filters.iter().find(of_kind) else {
+            return format!("the rule is about {}", kinds().unique().join(", "));
+        };
+        let parts = [
+            ("operations", !filter.operations.is_empty() && !filter.operations.contains(&request.operation)),
+            ("names", !filter.names.is_empty()),
+            ("namespaces", !filter.namespaces.is_empty()),
+            ("annotations", !filter.annotations.is_empty()),
+            ("selector", filter.selector.is_some()),
+            ("namespaceSelector", filter.namespace_selector.is_some()),
+            ("subjects or roles", filter.names_requesters()),
+        ];
+        match parts.iter().filter(|(_, given)| *given).map(|(name, _)| name).join(" or ") {
+            none if none.is_empty() => "the rule does not match".into(),
+            parts => format!("the rule matches the kind, but not by its {parts}"),
+        }
     }
 
     pub(crate) fn matches(&self, request: &Request, context: &Context<'_>, place: Place) -> Known {
