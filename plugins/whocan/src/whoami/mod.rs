@@ -14,6 +14,7 @@ use gatehouse_common::render;
 use gatehouse_common::state::StateArgs;
 use jiff::Timestamp;
 
+use crate::report::Format;
 use details::Details;
 use report::Report;
 
@@ -43,14 +44,6 @@ pub struct Args {
     /// Output format
     #[arg(long, short, value_enum, default_value_t)]
     output: Format,
-}
-
-#[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
-enum Format {
-    #[default]
-    Table,
-    Json,
-    Yaml,
 }
 
 pub fn run(args: &Args, state: &StateArgs, out: &mut Output) -> anyhow::Result<Exit> {
@@ -88,13 +81,12 @@ pub fn run(args: &Args, state: &StateArgs, out: &mut Output) -> anyhow::Result<E
 }
 
 fn ask(report: &mut Report, client: &Client) -> Result<(), Error> {
+    let is_self = client.impersonation().is_none();
+    let names_anonymous = |error: &Error| error.is_forbidden() && error.to_string().contains(r#""system:anonymous""#);
     match client.whoami() {
-        Ok(user) if user.username == "system:anonymous" && client.impersonation().is_none() => report.refuse(None),
+        Ok(user) if is_self && user.username == "system:anonymous" => report.refuse(None),
         Ok(user) => report.accept(user),
-        Err(error) if error.is_unauthorized() => report.refuse(None),
-        Err(error) if error.is_forbidden() && error.to_string().contains(r#"User "system:anonymous""#) => {
-            report.refuse(None);
-        }
+        Err(error) if error.is_unauthorized() || (is_self && names_anonymous(&error)) => report.refuse(None),
         Err(error) if error.code() == Some(404) => {
             report.unasked("the server does not say who its callers are, which Kubernetes does from 1.28");
         }
