@@ -55,6 +55,10 @@ impl Live {
         let forbidden: Vec<&Need> = needs.iter().filter(|need| self.may_work_by_namespace(snapshot, need)).collect();
         self.try_by_namespace(snapshot, &forbidden)?;
         self.try_parts(snapshot, needs.iter())?;
+        // A role may grant list without get.
+        let refused = needs.iter().filter(|need| self.failed.get(need).is_some_and(Error::is_forbidden));
+        let lists: Vec<Need> = refused.map(|need| Need { name: None, ..need.clone() }).collect();
+        self.try_parts(snapshot, outermost(&lists))?;
         for need in needs {
             if !snapshot.is_loaded(need)
                 && let Some(reason) = self.reason(snapshot, need)
@@ -142,6 +146,8 @@ fn fetch(client: &Client, requests: &[(Need, Arc<ApiResource>)]) -> Vec<Fetched>
     side_by_side(requests, |(need, resource)| {
         let (namespace, mut objects) = (need.namespace.as_deref().unwrap_or_default(), Vec::new());
         let outcome = match &need.name {
+            // Kinds such as TokenReview are never stored.
+            _ if resource.verbs == ["create"] => Ok(()),
             Some(name) => client.get(resource, namespace, name).map(|object| objects.extend(object)),
             None => client.list_into(resource, namespace, &mut objects),
         };

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use gatehouse_model::kinds::{CLUSTER_ROLE, CONFIG_MAP, DEPLOYMENT, SECRET};
+use gatehouse_model::kinds::{CLUSTER_ROLE, CONFIG_MAP, DEPLOYMENT, NAMESPACE, SECRET};
 use gatehouse_model::{GroupKind, Lookup};
 use gatehouse_testkit::ControlPlane;
-use gatehouse_testkit::proxy::Server;
+use gatehouse_testkit::proxy::{Answer, Server};
 
 use super::*;
 
@@ -151,6 +151,21 @@ fn resolve_fetches_each_need_once_and_with_stays_on_top() {
     let requests = proxy.requests();
     let paths = requests.iter().filter_map(|request| request.path().strip_prefix("/api/v1/namespaces/resolve/"));
     assert_eq!(paths.collect::<Vec<_>>(), ["configmaps/a", "configmaps/c", "configmaps/end", "configmaps"]);
+}
+
+#[test]
+#[ignore = "needs a control plane"]
+fn what_can_be_known_another_way_is_no_gap() {
+    let proxy = Server::http(|request| match request.path() {
+        "/api/v1/namespaces/default" => Answer::status(403, "forbidden"),
+        _ => request.forward(ControlPlane::shared()),
+    });
+    let never_stored = Need::all(GroupKind::new("authentication.k8s.io", "TokenReview"));
+    let needs =
+        [Need::new(&NAMESPACE, "", Some("default")), never_stored, Need::all(GroupKind::new("no.example", "No"))];
+    let state = State::open_loading(&live("default", &proxy.url), &needs).unwrap();
+    assert_eq!(state.snapshot().gaps(), []);
+    assert!(state.snapshot().held(&NAMESPACE, "", "default").is_some());
 }
 
 #[test]
