@@ -1,5 +1,68 @@
 //! Policy report summaries, Audit-to-Enforce readiness and enforcement checks.
 
+mod answer;
+mod autogen;
+mod baseline;
+mod cli;
+mod estate;
+mod fleet;
+mod lasting;
+mod output;
+mod readiness;
+mod results;
+mod scan;
+mod summary;
+mod units;
+
+use gatehouse_common::program::{self, Exit, Output};
+use gatehouse_common::state::State;
+
+use crate::answer::Answer;
+use crate::baseline::Baseline;
+use crate::cli::{Cli, Command};
+use crate::fleet::Fleet;
+use crate::output::Format;
+
 pub fn main() -> std::process::ExitCode {
-    std::process::ExitCode::from(2)
+    program::main("policy-audit", run)
+}
+
+fn run(cli: Cli, out: &mut Output) -> anyhow::Result<Exit> {
+    cli.check()?;
+    let namespace = cli.state.narrowed();
+    match &cli.command {
+        None => audit(&cli, out, |state| summary::run(state, namespace, &cli.view)),
+        Some(Command::Summary(view)) => audit(&cli, out, |state| summary::run(state, namespace, view)),
+        Some(Command::Scan(args)) => audit(&cli, out, |state| {
+            let mut scan = scan::run(state, namespace, args)?;
+            if cli.output.format == Format::Html {
+                scan.readiness = readiness::beside_scan(state, namespace, args)?;
+            }
+            Ok(scan)
+        }),
+        Some(Command::Readiness(args)) if !args.emit.is_empty() => {
+            let readiness = readiness::run(&mut State::open(&cli.state)?, namespace, args)?;
+            output::manifests(&readiness.manifests, readiness.gaps(), &cli.output, out)
+        }
+        Some(Command::Readiness(args)) => audit(&cli, out, |state| readiness::run(state, namespace, args)),
+    }
+}
+
+/// Runs a command on each cluster, and does all that the commands share.
+fn audit<A: Answer>(
+    cli: &Cli,
+    out: &mut Output,
+    command: impl Fn(&mut State) -> anyhow::Result<A> + Sync,
+) -> anyhow::Result<Exit> {
+    let baseline = cli.baseline.as_deref().map(|path| Baseline::read(path, A::KIND)).transpose()?;
+    let mut fleet = Fleet::run(cli, command)?;
+    let written = cli.write_baseline.as_deref().map(|path| Baseline::write(path, &fleet)).transpose()?;
+    if let Some(baseline) = written.or(baseline) {
+        baseline.apply(&mut fleet);
+    }
+    output::write(&fleet, &cli.output, out)?;
+    let exit = fleet.exit(cli.fail_on.unwrap_or(A::FAIL_ON));
+    // The process ends here, and freeing a large cluster's results one by one would only delay it.
+    std::mem::forget(fleet);
+    Ok(exit)
 }

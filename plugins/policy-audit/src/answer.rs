@@ -1,0 +1,51 @@
+//! What every command gives for one cluster. Formats, baselines and the exit code are worked out from this alone.
+
+use gatehouse_model::finding::Status;
+use gatehouse_model::{Finding, Severity};
+use serde::Serialize;
+
+use crate::output::Page;
+use crate::readiness::PolicyReadiness;
+use crate::results::Results;
+
+/// Chooses findings before they are built: most of a scan's are passes that nobody lists.
+pub type Wanted = fn(Status) -> bool;
+
+pub fn all(_: Status) -> bool {
+    true
+}
+
+pub fn problems(status: Status) -> bool {
+    !matches!(status, Status::Pass | Status::Skip)
+}
+
+pub trait Answer: Send + Sync {
+    /// The `kind` of its JSON document.
+    const KIND: &'static str;
+    /// The default of `--fail-on`.
+    const FAIL_ON: Severity = Severity::Info;
+
+    fn findings(&self, wanted: Wanted) -> impl Iterator<Item = Finding>;
+
+    /// Why the answer may be incomplete.
+    fn gaps(&self) -> &[String];
+
+    /// Marks the failures whose fingerprints are `known`.
+    fn excuse(&mut self, known: &dyn Fn(&str) -> bool);
+
+    /// The fields of its JSON document, besides `apiVersion`, `kind` and `gaps`.
+    fn document(&self) -> impl Serialize;
+
+    /// For a person at a terminal.
+    fn text(&self, page: &mut Page);
+
+    /// For the HTML report.
+    fn readiness(&self) -> &[PolicyReadiness] {
+        &[]
+    }
+
+    /// The rows behind its findings, if it has any.
+    fn results(&self) -> Option<&Results> {
+        None
+    }
+}
