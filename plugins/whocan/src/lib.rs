@@ -1,9 +1,17 @@
 //! Who may do what in a Kubernetes cluster, why, and who can escalate.
 
+mod account;
+mod can_i;
+mod chains;
+mod diff;
+mod identity;
+mod judge;
 mod load;
+mod matrix;
 mod query;
 mod question;
 mod report;
+mod rights;
 mod scope;
 mod whoami;
 
@@ -14,6 +22,7 @@ use gatehouse_common::state::StateArgs;
 /// Who may do what in a Kubernetes cluster, why, and who can escalate
 #[derive(clap::Parser)]
 #[command(mut_arg("from", |from| from.short('f')), after_help = query::EXAMPLES)]
+#[command(override_usage = "kubectl who-can VERB TYPE[/NAME]|URL [OPTIONS]\n       kubectl who-can COMMAND [OPTIONS]")]
 #[command(arg_required_else_help = true, subcommand_negates_reqs = true)]
 #[command(args_conflicts_with_subcommands = starts_with_a_verb())]
 struct Cli {
@@ -27,7 +36,13 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    CanI(can_i::Args),
     Whoami(whoami::Args),
+    Rights(rights::Args),
+    Matrix(matrix::Args),
+    Sa(account::Args),
+    Become(chains::Args),
+    Diff(diff::Args),
 }
 
 pub fn main() -> std::process::ExitCode {
@@ -39,7 +54,13 @@ fn run(cli: Cli, out: &mut Output) -> anyhow::Result<Exit> {
     let Some(command) = command else { return query::run(query, state, out) };
     anyhow::ensure!(!query.has_options(), "put -o, --subresource and --expand after the command that they belong to");
     match command {
+        Command::CanI(args) => can_i::run(args, state, out),
         Command::Whoami(args) => whoami::run(args, state, out),
+        Command::Rights(args) => rights::run(args, state, out),
+        Command::Matrix(args) => matrix::run(args, state, out),
+        Command::Sa(args) => account::run(args, state, out),
+        Command::Become(args) => chains::run(args, state, out),
+        Command::Diff(args) => diff::run(args, state, out),
     }
 }
 

@@ -33,6 +33,16 @@ pub fn index(state: &mut State) -> anyhow::Result<Kept<Rbac>> {
     checked(rbac)
 }
 
+/// Loads more, and indexes again if there was more.
+pub fn also(state: &mut State, rbac: &mut Kept<Rbac>, needs: &[Need]) -> anyhow::Result<()> {
+    let before = state.snapshot().loaded().count() + state.snapshot().gaps().len();
+    state.load(needs)?;
+    if state.snapshot().loaded().count() + state.snapshot().gaps().len() != before {
+        *rbac = index(state)?;
+    }
+    Ok(())
+}
+
 pub fn checked(rbac: Rbac) -> anyhow::Result<Kept<Rbac>> {
     if rbac.errors().is_empty() { Ok(Kept::new(rbac)) } else { Err(InputErrors(rbac.errors().to_vec()).into()) }
 }

@@ -34,8 +34,10 @@ pub struct Question {
 }
 
 impl Question {
+    /// Reads the verb, the target and the subresource.
     /// `namespace` is what the flags or the context chose, or `""` under `-A`. Likely slips are said on stderr.
-    pub fn parse(rbac: &Rbac, verb: &str, target: &str, subresource: &str, namespace: &str) -> anyhow::Result<Self> {
+    pub fn parse(rbac: &Rbac, words: [Option<&str>; 3], namespace: &str) -> anyhow::Result<Self> {
+        let [verb, target, subresource] = words.map(Option::unwrap_or_default);
         ensure!(!verb.is_empty() && !target.is_empty(), "VERB and TYPE cannot be empty");
         if target.starts_with('/') {
             ensure!(subresource.is_empty(), "--subresource cannot be used with a URL");

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use gatehouse_common::program::{Exit, Output, note, warn};
 use gatehouse_common::render;
 use gatehouse_model::kinds::RBAC_GROUP;
-use gatehouse_model::{Object, UserInfo};
+use gatehouse_model::{Access, Object, UserInfo};
 use gatehouse_rbac::{Grant, RoleRef, Rule, Subject, SubjectKind};
 use serde::{Serialize, Serializer};
 
@@ -74,12 +74,19 @@ struct Document<'a, T> {
 }
 
 /// A subject or an object.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Name<'a> {
     pub kind: &'a str,
     pub name: &'a str,
     #[serde(skip_serializing_if = "str::is_empty")]
     pub namespace: &'a str,
+}
+
+impl Name<'_> {
+    /// `shop/web`, or the bare name.
+    pub fn qualified(&self) -> String {
+        if self.namespace.is_empty() { self.name.into() } else { format!("{}/{}", self.namespace, self.name) }
+    }
 }
 
 impl<'a> From<&'a Subject> for Name<'a> {
@@ -146,6 +153,12 @@ impl<'a> From<&'a UserInfo> for UserOut<'a> {
     fn from(user: &'a UserInfo) -> Self {
         Self { username: &user.username, groups: &user.groups }
     }
+}
+
+/// `deployments.apps/scale`, or the URL.
+pub fn resource_name(&Access { group, resource, subresource, path, .. }: &Access<'_>) -> String {
+    let (dot, slash) = (if group.is_empty() { "" } else { "." }, if subresource.is_empty() { "" } else { "/" });
+    format!("{path}{resource}{dot}{group}{slash}{subresource}")
 }
 
 /// A list that is made as it is written, so that a large answer is never held whole.

@@ -49,6 +49,11 @@ impl Rbac {
         vec![Need::all(kinds::CLUSTER_ROLE), Need::all(kinds::CLUSTER_ROLE_BINDING)]
     }
 
+    /// What to load for a scope: `None` is outside any namespace, and `""` is all.
+    pub fn needs_of(scope: Option<&str>) -> Vec<Need> {
+        scope.map_or_else(Self::cluster_needs, Self::needs)
+    }
+
     pub fn new(state: &Snapshot) -> Self {
         let mut errors = vec![];
         let mut roles = read(state, [kinds::CLUSTER_ROLE, kinds::ROLE], Role::read, &mut errors);
@@ -90,6 +95,16 @@ impl Rbac {
     /// The RoleBindings of one namespace, or (`""`) the ClusterRoleBindings.
     pub fn bindings_in(&self, namespace: &str) -> &[Binding] {
         run_of(&self.bindings, |binding| binding.namespace().cmp(namespace))
+    }
+
+    /// The bindings that count in a scope: `None` is outside any namespace, and `""` is all.
+    pub fn bindings_under(&self, scope: Option<&str>) -> impl Iterator<Item = &Binding> {
+        let cluster = self.bindings_in("");
+        cluster.iter().chain(match scope {
+            None => &[],
+            Some("") => &self.bindings[cluster.len()..],
+            Some(namespace) => self.bindings_in(namespace),
+        })
     }
 
     /// The bindings that name this very subject, in the spelling of [`Subject::canonical`]. Groups are not followed.

@@ -1,5 +1,6 @@
 //! One rule of a role, and the matcher.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use gatehouse_model::Access;
@@ -28,6 +29,9 @@ fn strings<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Vec<String>, D::
     Ok(items.into_iter().map(Option::unwrap_or_default).collect())
 }
 
+const EVERYTHING: Access<'_> =
+    Access { verb: "*", group: "*", resource: "*", subresource: "", namespace: "", name: "", path: "" };
+
 fn lists(list: &[String], wanted: &str) -> bool {
     list.iter().any(|item| item == "*" || item == wanted)
 }
@@ -45,6 +49,21 @@ impl Rule {
         };
         let resource_names = Some(access.name).filter(|name| !name.is_empty()).map(Into::into).into_iter().collect();
         Self { api_groups: vec![access.group.into()], resources: vec![resource], resource_names, urls: vec![], verbs }
+    }
+
+    /// The rules of `cluster-admin`: every resource, and every URL.
+    pub fn everything() -> [Self; 2] {
+        [EVERYTHING, Access { verb: "*", path: "*", ..Access::default() }].map(|access| Self::for_access(&access))
+    }
+
+    /// One rule for each resource and name, or URL, among these permissions, with its verbs in the order given.
+    pub fn joined<'a>(permissions: impl IntoIterator<Item = Access<'a>>) -> Vec<Self> {
+        let mut rules: BTreeMap<_, Self> = BTreeMap::new();
+        for access @ Access { verb, group, resource, subresource, name, path, .. } in permissions {
+            let entry = rules.entry((path, group, resource, subresource, name));
+            entry.and_modify(|rule| rule.verbs.push(verb.into())).or_insert_with(|| Self::for_access(&access));
+        }
+        rules.into_values().collect()
     }
 
     /// Whether the rule matches a request. Where the rule applies is up to its binding.
@@ -100,7 +119,7 @@ impl Rule {
 
     /// Every verb on every resource.
     pub fn is_everything(&self) -> bool {
-        self.covers(&Access { verb: "*", group: "*", resource: "*", ..Access::default() })
+        self.covers(&EVERYTHING)
     }
 
     /// The field and the reason for which the server would refuse this rule.

@@ -1,6 +1,6 @@
 //! The server's check that nobody grants more than they hold.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use gatehouse_model::kinds::RBAC_GROUP;
 use gatehouse_model::{Access, Authorizer, Json, Lookup, Object, Operation, Origin, Request, UserInfo, kinds};
@@ -50,12 +50,8 @@ impl Rbac {
                 return Ok(Some(forbidden(request, &refusal)));
             }
             let aggregated = !request.old_object["aggregationRule"]["clusterRoleSelectors"].items().is_empty();
-            let everything = [
-                Rule::for_access(&Access { verb: "*", group: "*", resource: "*", ..Access::default() }),
-                Rule::for_access(&Access { verb: "*", path: "*", ..Access::default() }),
-            ];
-            let refused =
-                (aggregated || !role.selectors.is_empty()) && self.not_held(&request.user, "", &everything)?.is_some();
+            let refused = (aggregated || !role.selectors.is_empty())
+                && self.not_held(&request.user, "", &Rule::everything())?.is_some();
             Ok(refused.then(|| forbidden(request, "must have cluster-admin privileges to use the aggregationRule")))
         })
     }
@@ -138,12 +134,7 @@ fn quoted(items: &[String]) -> String {
 
 /// One line a resource and name with its verbs joined, and one a URL and verb.
 fn describe(permissions: &[Access<'_>]) -> BTreeSet<String> {
-    let mut joined: BTreeMap<_, Rule> = BTreeMap::new();
-    for access @ Access { verb, group, resource, subresource, name, path, .. } in permissions {
-        let key = (group, resource, subresource, name, (!path.is_empty()).then_some((path, verb)));
-        let join = |rule: &mut Rule| rule.verbs.extend(path.is_empty().then(|| verb.to_string()));
-        joined.entry(key).and_modify(join).or_insert_with(|| Rule::for_access(access));
-    }
+    let (urls, resources): (Vec<Access<'_>>, _) = permissions.iter().partition(|access| !access.path.is_empty());
     let line = |rule: &Rule| {
         let fields = [
             ("APIGroups", &rule.api_groups),
@@ -155,5 +146,5 @@ fn describe(permissions: &[Access<'_>]) -> BTreeSet<String> {
         let set = fields.into_iter().filter(|(_, items)| !items.is_empty());
         format!("{{{}}}", set.map(|(field, items)| format!("{field}:{}", quoted(items))).join(", "))
     };
-    joined.values().map(line).collect()
+    Rule::joined(resources).into_iter().chain(urls.iter().map(Rule::for_access)).map(|rule| line(&rule)).collect()
 }

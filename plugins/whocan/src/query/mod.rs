@@ -88,25 +88,17 @@ struct Match<'a> {
 }
 
 pub fn run(args: &Args, flags: &StateArgs, out: &mut Output) -> anyhow::Result<Exit> {
-    let [verb, target, subresource] =
-        [&args.verb, &args.target, &args.subresource].map(|word| word.as_deref().unwrap_or_default());
+    let words = [&args.verb, &args.target, &args.subresource].map(Option::as_deref);
     let mut state = load::open_in_scope(flags)?;
     let mut rbac = load::index(&mut state)?;
-    let question = Question::parse(&rbac, verb, target, subresource, state.scope())?;
+    let question = Question::parse(&rbac, words, state.scope())?;
     let scope = question.namespace.as_deref();
-    if let Some(own) = scope.filter(|&namespace| namespace != state.scope()) {
-        state.load(&Rbac::needs(own))?;
-        rbac = load::index(&mut state)?;
-    }
-    let cluster = rbac.bindings_in("");
-    let local = match scope {
-        None => &[],
-        Some("") => &rbac.bindings()[cluster.len()..],
-        Some(namespace) => rbac.bindings_in(namespace),
-    };
-    let in_scope = || cluster.iter().chain(local);
+    load::also(&mut state, &mut rbac, &Rbac::needs_of(scope))?;
+    let in_scope = || rbac.bindings_under(scope);
     let mut limits = Limits { gaps: rbac.gaps(scope, in_scope()), assumptions: load::assumptions(&rbac, in_scope()) };
-    let [role_bindings, cluster_role_bindings] = [local, cluster].map(|bindings| matches(&rbac, bindings, &question));
+    let found = in_scope().filter_map(|binding| Match::of(&rbac, binding, &question));
+    let (cluster_role_bindings, role_bindings): (Vec<_>, Vec<_>) =
+        found.partition(|found| found.binding.is_cluster_wide());
     let subjects = || cluster_role_bindings.iter().chain(&role_bindings).flat_map(|found| &found.binding.subjects);
     if !subjects().contains(&Subject::group(MASTERS)) {
         limits.assumptions.push(format!("the group {MASTERS} is allowed everything, with or without a binding"));
@@ -122,10 +114,10 @@ pub fn run(args: &Args, flags: &StateArgs, out: &mut Output) -> anyhow::Result<E
     limits.write(out, format, "WhoCan", &answer, |out| answer.write(out, wide, partial))
 }
 
-fn matches<'a>(rbac: &'a Rbac, bindings: &'a [Binding], question: &Question) -> Vec<Match<'a>> {
-    let matching = |binding: &'a Binding| {
+impl<'a> Match<'a> {
+    fn of(rbac: &'a Rbac, binding: &'a Binding, question: &Question) -> Option<Self> {
         let rules = rbac.rules_of(binding).iter().filter(|rule| question.is_allowed_by(rule)).collect_vec();
-        (!rules.is_empty() && !binding.subjects.is_empty()).then(|| Match {
+        (!rules.is_empty() && !binding.subjects.is_empty()).then(|| Self {
             binding,
             name: binding.name(),
             namespace: binding.namespace(),
@@ -133,8 +125,7 @@ fn matches<'a>(rbac: &'a Rbac, bindings: &'a [Binding], question: &Question) -> 
             subjects: binding.subjects.iter().map_into().collect(),
             rules,
         })
-    };
-    bindings.iter().filter_map(matching).collect()
+    }
 }
 
 impl Answer<'_> {

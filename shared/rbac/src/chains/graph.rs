@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
-use gatehouse_model::{Access, Object, kinds};
+use gatehouse_model::{Object, kinds};
 use itertools::Itertools;
 use rayon::prelude::*;
 
@@ -20,8 +20,7 @@ pub const EVERY_NAMESPACE: &str = "*";
 /// As a node's name: one that the scheduler picks.
 pub const SOME_NODE: &str = "?";
 
-static EVERYTHING: LazyLock<[Rule; 1]> =
-    LazyLock::new(|| [Rule::for_access(&Access { verb: "*", group: "*", resource: "*", ..Access::default() })]);
+static EVERYTHING: LazyLock<[Rule; 2]> = LazyLock::new(Rule::everything);
 
 /// A class of objects that a grant gives control of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
