@@ -1,11 +1,19 @@
 //! The admission chain and the built-in admission plugins.
 
+mod access;
 mod answer;
 mod bundle;
 mod chain;
 mod masking;
 mod options;
+mod order;
+mod plugins;
 mod pods;
+mod quota;
+mod request;
+#[cfg(test)]
+mod tests;
+mod types;
 
 pub use answer::{Admission, Pods, Simulated};
 pub use bundle::simulate;

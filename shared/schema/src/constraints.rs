@@ -117,7 +117,8 @@ impl Walk<'_> {
             }
             Shape::Object { .. } => {
                 for (name, _) in at.value.entries() {
-                    let unchecked = node.dialect == Dialect::BuiltIn && matches!(name.as_str(), "status" | "managedFields");
+                    let unchecked =
+                        node.dialect == Dialect::BuiltIn && matches!(name.as_str(), "status" | "managedFields");
                     if let Some(field) = node.field(name).filter(|_| !unchecked) {
                         self.visit(field, &at.get(name), old.and_then(|old| old.get(name)));
                     }
@@ -150,7 +151,8 @@ impl Walk<'_> {
         if typed && let Some(limits) = &node.limits {
             limits.check(at, self.errors);
         }
-        if custom && let Shape::List { item, identity: identity @ (Identity::Value | Identity::Keys(_)) } = &node.shape {
+        if custom && let Shape::List { item, identity: identity @ (Identity::Value | Identity::Keys(_)) } = &node.shape
+        {
             let mut seen = HashSet::new();
             for at in at.items() {
                 let id = identity.of(item, at.value);
@@ -195,7 +197,9 @@ impl Limits {
             Value::Number(number) => self.check_number(at, number.as_f64().unwrap_or_default(), errors),
             Value::String(text) => self.check_text(at, text, errors),
             Value::Array(items) => self.check_size(at, items.len(), ["minItems", "maxItems", "items"], errors),
-            Value::Object(map) => self.check_size(at, map.len(), ["minProperties", "maxProperties", "properties"], errors),
+            Value::Object(map) => {
+                self.check_size(at, map.len(), ["minProperties", "maxProperties", "properties"], errors)
+            }
             _ => {}
         }
         let faults = |node: &Node| {
@@ -217,7 +221,9 @@ impl Limits {
     fn check_number(&self, at: &At<'_>, number: f64, errors: &mut Errors) {
         let sides = [("minimum", "exclusiveMinimum", "greater", -1.0), ("maximum", "exclusiveMaximum", "less", 1.0)];
         for (key, exclusive, word, direction) in sides {
-            let (Some(bound), exclusive) = (self.bounds[key].as_f64(), self.bounds[exclusive] == true) else { continue };
+            let (Some(bound), exclusive) = (self.bounds[key].as_f64(), self.bounds[exclusive] == true) else {
+                continue;
+            };
             if (number - bound) * direction > 0.0 || (exclusive && number == bound) {
                 let or_equal = if exclusive { "" } else { " or equal to" };
                 errors.push(in_body(at, at.value, format!("should be {word} than{or_equal} {bound}")));

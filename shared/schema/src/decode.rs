@@ -32,7 +32,9 @@ fn visit(node: &Node, at: &At<'_>, owner: &str, errors: &mut Errors) {
             for (name, _) in at.value.entries() {
                 match (fields.get(name), others) {
                     (Some(field), _) => visit(field, &at.get(name), node.name, errors),
-                    (None, Some(entry)) if node.dialect == Dialect::BuiltIn => visit(entry, &at.key(name), owner, errors),
+                    (None, Some(entry)) if node.dialect == Dialect::BuiltIn => {
+                        visit(entry, &at.key(name), owner, errors)
+                    }
                     (None, Some(entry)) => visit(entry, &at.get(name), owner, errors),
                     (None, None) => errors.push(unknown_field(node, &at.get(name), name)),
                 }
@@ -73,7 +75,8 @@ fn unknown_field(parent: &Node, at: &At<'_>, name: &str) -> FieldError {
         return at.error(format!("{message} (did you mean {meant:?}?)")).fix(format!("rename {name} to {meant}"));
     }
     // The other common slip is one level of indentation too few.
-    let holds = |field: &Node| matches!(&field.resolved().shape, Shape::Object { fields, .. } if fields.contains_key(name));
+    let holds =
+        |field: &Node| matches!(&field.resolved().shape, Shape::Object { fields, .. } if fields.contains_key(name));
     match fields.iter().find(|(key, field)| *key != "status" && holds(field)) {
         Some((below, _)) => at.error(message).fix(format!("move {name} under {below}")),
         None => FieldError { fault: Fault::Unlisted, ..at.error(message).fix(format!("remove {name}")) },

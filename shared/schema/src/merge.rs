@@ -42,7 +42,14 @@ fn merge(node: &Node, one_of: bool, current: &mut Value, applied: &Value, last: 
 }
 
 /// The given items keep their order. A held item that is not given stays before the item that followed it.
-fn merge_list(item: &Node, identity: &Identity, one_of: bool, held: Vec<Value>, given: &[Value], last: &[Value]) -> Vec<Value> {
+fn merge_list(
+    item: &Node,
+    identity: &Identity,
+    one_of: bool,
+    held: Vec<Value>,
+    given: &[Value],
+    last: &[Value],
+) -> Vec<Value> {
     let id = |value: &Value| identity.of(item, value);
     let last: HashMap<String, &Value> = last.iter().map(|value| (id(value), value)).collect();
     let given_ids: HashSet<String> = given.iter().map(id).collect();
@@ -98,9 +105,13 @@ fn inspect(node: &Node, at: &At<'_>, atomic: &mut Vec<String>) -> Result<(), Str
         (Shape::List { item, identity }, _) if *identity != Identity::None => {
             for at in at.items() {
                 if let Identity::Keys(keys) = identity
-                    && let Some(key) = keys.iter().find(|k| !at.has(k) && item.field(k).is_none_or(|f| f.default.is_none()))
+                    && let Some(key) =
+                        keys.iter().find(|k| !at.has(k) && item.field(k).is_none_or(|f| f.default.is_none()))
                 {
-                    return Err(format!(".{}: associative list with keys has an element that omits key field {key:?}", at.path));
+                    return Err(format!(
+                        ".{}: associative list with keys has an element that omits key field {key:?}",
+                        at.path
+                    ));
                 }
                 inspect(item, &at, atomic)?;
             }

@@ -38,7 +38,9 @@ pub fn normalise(node: &Node, value: &mut Value) {
                 *value = quantity.to_string().into();
             }
         }
-        (shape @ (Shape::Int32 | Shape::Integer | Shape::IntOrString), value) if value.is_f64() && shape.holds(value) => {
+        (shape @ (Shape::Int32 | Shape::Integer | Shape::IntOrString), value)
+            if value.is_f64() && shape.holds(value) =>
+        {
             *value = (value.as_f64().unwrap_or_default() as i64).into();
         }
         _ => {}

@@ -58,7 +58,8 @@ pub fn quality_of_service(spec: &Value) -> &'static str {
     let holders: Vec<&Value> = if spec["resources"].entries().next().is_some() { vec![spec] } else { containers() };
     let (mut any, mut guaranteed) = (false, true);
     for (holder, name) in holders.into_iter().flat_map(|holder| [(holder, "cpu"), (holder, "memory")]) {
-        let amount = |side: &str| Quantity::from_json(&holder["resources"][side][name]).filter(|amount| amount.nanos > 0);
+        let amount =
+            |side: &str| Quantity::from_json(&holder["resources"][side][name]).filter(|amount| amount.nanos > 0);
         let (request, limit) = (amount("requests"), amount("limits"));
         any |= request.is_some() || limit.is_some();
         guaranteed &= limit.is_some() && request == limit;

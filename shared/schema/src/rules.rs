@@ -28,7 +28,10 @@ impl Rule {
     pub fn check(&self, node: &Node, at: &At<'_>, old: Option<&Value>) -> Option<FieldError> {
         let source = self.written["rule"].text().trim();
         let undecided = |cause: String| {
-            Some(FieldError { fault: Fault::Undecided, ..at.says(&format!("cannot evaluate the rule {source}"), cause) })
+            Some(FieldError {
+                fault: Fault::Undecided,
+                ..at.says(&format!("cannot evaluate the rule {source}"), cause)
+            })
         };
         let program = match self.program.get_or_init(|| compile(&self.written["rule"])) {
             Ok(program) => program,
@@ -48,7 +51,8 @@ impl Rule {
             Ok(false) => {
                 let expression = self.written.get("messageExpression").and_then(|source| compile(source).ok());
                 let scope = Scope::new(&inputs);
-                let computed = expression.as_ref().and_then(|program| Some(program.eval(&scope).ok()?.as_str()?.to_owned()));
+                let computed =
+                    expression.as_ref().and_then(|program| Some(program.eval(&scope).ok()?.as_str()?.to_owned()));
                 let message = computed.filter(|text| !text.trim().is_empty());
                 let message = message.or_else(|| self.written["message"].as_str().map(Into::into));
                 Some(self.refusal(at, message.unwrap_or_else(|| format!("failed rule: {source}")).trim()))
@@ -79,23 +83,30 @@ fn typed<'a>(node: &Node, value: &'a Value) -> cel::Value<'a> {
     match (&node.shape, value) {
         (Shape::Number, Value::Number(number)) => cel::Value::Double(number.as_f64().unwrap_or_default()),
         (Shape::String, Value::String(text)) => {
-            let parsed = match node.limits.as_ref().map_or("", |limits| limits.format()) {
-                "date-time" => text.parse().ok().map(cel::Value::Timestamp),
-                "date" => format!("{text}T00:00:00Z").parse().ok().map(cel::Value::Timestamp),
-                "duration" => {
-                    let nanos = text.parse::<jiff::SignedDuration>().ok().and_then(|span| span.as_nanos().try_into().ok());
-                    Some(nanos.map_or_else(|| cel::Value::unseen("its duration is not in Go's form"), cel::Value::Duration))
-                }
-                "byte" => crate::decode::decode_bytes(text).map(|bytes| cel::Value::Bytes(bytes.into())),
-                _ => None,
-            };
+            let parsed =
+                match node.limits.as_ref().map_or("", |limits| limits.format()) {
+                    "date-time" => text.parse().ok().map(cel::Value::Timestamp),
+                    "date" => format!("{text}T00:00:00Z").parse().ok().map(cel::Value::Timestamp),
+                    "duration" => {
+                        let nanos =
+                            text.parse::<jiff::SignedDuration>().ok().and_then(|span| span.as_nanos().try_into().ok());
+                        Some(nanos.map_or_else(
+                            || cel::Value::unseen("its duration is not in Go's form"),
+                            cel::Value::Duration,
+                        ))
+                    }
+                    "byte" => crate::decode::decode_bytes(text).map(|bytes| cel::Value::Bytes(bytes.into())),
+                    _ => None,
+                };
             parsed.unwrap_or_else(|| value.into())
         }
         (Shape::List { item, .. }, Value::Array(items)) => {
             cel::Value::list(items.iter().map(|value| typed(item, value)))
         }
         (Shape::Object { .. }, Value::Object(fields)) => cel::Value::map(
-            fields.iter().map(|(name, value)| (name.as_str(), typed(node.field(name).unwrap_or_else(|| Node::any()), value))),
+            fields
+                .iter()
+                .map(|(name, value)| (name.as_str(), typed(node.field(name).unwrap_or_else(|| Node::any()), value))),
         ),
         _ => value.into(),
     }

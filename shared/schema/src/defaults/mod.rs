@@ -74,10 +74,10 @@ pub fn each(value: &mut Value, path: &str, visit: &mut dyn FnMut(&mut Value)) {
         return items.iter_mut().for_each(|item| each(item, path, visit));
     }
     let (name, rest) = path.split_once('.').unwrap_or((path, ""));
-    match value.get_mut(name) {
-        Some(child) => each(child, rest, visit),
-        None if path.is_empty() && value.is_object() => visit(value),
-        None => {}
+    if path.is_empty() && value.is_object() {
+        visit(value);
+    } else if let Some(child) = value.get_mut(name) {
+        each(child, rest, visit);
     }
 }
 

@@ -30,7 +30,9 @@ pub fn pod(pod: &mut Value) {
         let host_network = spec["hostNetwork"] == true;
         for list in ["initContainers", "containers"] {
             each(spec, list, &mut |container| {
-                each(container, "resources", &mut |resources| inherit(resources, "requests", &resources["limits"].clone()));
+                each(container, "resources", &mut |resources| {
+                    inherit(resources, "requests", &resources["limits"].clone())
+                });
                 if host_network {
                     each(container, "ports", &mut |port| or(port, "hostPort", port["containerPort"].clone()));
                 }
@@ -62,7 +64,8 @@ fn container(container: &mut Value) {
     each(container, "resources.requests", &mut round_up);
     for name in ["livenessProbe", "readinessProbe", "startupProbe"] {
         each(container, name, &mut |probe| {
-            let numbers = [("timeoutSeconds", 1), ("periodSeconds", 10), ("successThreshold", 1), ("failureThreshold", 3)];
+            let numbers =
+                [("timeoutSeconds", 1), ("periodSeconds", 10), ("successThreshold", 1), ("failureThreshold", 3)];
             numbers.into_iter().for_each(|(name, number)| or(probe, name, number));
             http_get(probe);
         });
@@ -84,7 +87,8 @@ fn pull_policy(image: &str) -> &'static str {
         _ => (name, None),
     };
     let path = repository.split_once('/').map_or(repository, |(_, path)| path);
-    let parses = !path.is_empty() && path.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "._-/".contains(c));
+    let parses =
+        !path.is_empty() && path.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "._-/".contains(c));
     if parses && tag.map_or(digest.is_none(), |tag| tag == "latest") { "Always" } else { "IfNotPresent" }
 }
 

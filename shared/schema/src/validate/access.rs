@@ -14,7 +14,9 @@ pub fn role(role: &At<'_>, errors: &mut Errors) {
             errors.push(rule.get("verbs").required("verbs must contain at least one value"));
         }
         match rule.find("nonResourceURLs") {
-            Some(urls) if role.value["kind"] == "Role" => errors.push(urls.invalid("namespaced rules cannot apply to non-resource URLs")),
+            Some(urls) if role.value["kind"] == "Role" => {
+                errors.push(urls.invalid("namespaced rules cannot apply to non-resource URLs"))
+            }
             Some(urls) if ["apiGroups", "resources", "resourceNames"].iter().any(|name| rule.has(name)) => {
                 errors.push(urls.invalid("rules cannot apply to both regular resources and non-resource URLs"));
             }
@@ -54,7 +56,9 @@ pub fn webhooks(configuration: &At<'_>, errors: &mut Errors) {
         }
         errors.extend(webhook.get("sideEffects").one_of(&["None", "NoneOnDryRun"]));
         let timeout = webhook.get("timeoutSeconds");
-        errors.extend(timeout.between(1, 30).map(|_| timeout.invalid("the timeout value must be between 1 and 30 seconds")));
+        errors.extend(
+            timeout.between(1, 30).map(|_| timeout.invalid("the timeout value must be between 1 and 30 seconds")),
+        );
         if client.has("url") == client.has("service") {
             errors.push(client.required("exactly one of url or service is required"));
         } else if client.has("url") && !client.value["url"].text().starts_with("https://") {

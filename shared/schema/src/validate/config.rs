@@ -20,7 +20,8 @@ fn decoded_size(text: &str) -> usize {
 }
 
 fn fits(at: &At<'_>, bytes: usize, errors: &mut Errors) {
-    errors.extend((bytes > DATA_BYTES).then(|| at.says("Too long", format!("may not be more than {DATA_BYTES} bytes"))));
+    errors
+        .extend((bytes > DATA_BYTES).then(|| at.says("Too long", format!("may not be more than {DATA_BYTES} bytes"))));
 }
 
 pub fn config_map(map: &At<'_>, errors: &mut Errors) {
@@ -47,7 +48,8 @@ pub fn secret(secret: &At<'_>, errors: &mut Errors) {
     // A stored Secret is listed without its data, so an update may rely on keys that we cannot see.
     let stored = secret.get("metadata").has("uid");
     for entry in needed.iter().map(|key| at.key(key)) {
-        let is_json = || decode_bytes(entry.text()).is_some_and(|bytes| serde_json::from_slice::<Value>(&bytes).is_ok());
+        let is_json =
+            || decode_bytes(entry.text()).is_some_and(|bytes| serde_json::from_slice::<Value>(&bytes).is_ok());
         if entry.value.is_null() {
             errors.extend((!stored).then(|| entry.required("")));
         } else if entry.path.contains(".docker") && !is_json() {
@@ -96,10 +98,12 @@ pub fn limit_range(range: &At<'_>, errors: &mut Errors) {
             errors.extend(defaults.map(|at| at.forbidden("may not be specified when `type` is 'Pod'")));
         }
         for (place, (lower, lower_words)) in RISING.iter().enumerate() {
-            for ((name, amount), (upper, upper_words)) in
-                limit.value[lower].entries().flat_map(|entry| RISING[place + 1..].iter().map(move |upper| (entry, upper)))
+            for ((name, amount), (upper, upper_words)) in limit.value[lower]
+                .entries()
+                .flat_map(|entry| RISING[place + 1..].iter().map(move |upper| (entry, upper)))
             {
-                if let (Some(low), Some(high)) = (Quantity::from_json(amount), Quantity::from_json(&limit.value[upper][name]))
+                if let (Some(low), Some(high)) =
+                    (Quantity::from_json(amount), Quantity::from_json(&limit.value[upper][name]))
                     && low > high
                 {
                     let detail = format!("{lower_words} value {low} is greater than {upper_words} value {high}");

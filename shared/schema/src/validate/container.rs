@@ -57,11 +57,17 @@ pub fn check(container: &At<'_>, init: bool, volumes: &HashSet<&str>, errors: &m
 fn env(variable: &At<'_>, errors: &mut Errors) {
     let name = variable.get("name");
     if name.text().chars().any(|c| c == '=' || !(' '..='~').contains(&c)) {
-        errors.push(name.invalid("a valid environment variable name must consist only of printable ASCII characters other than '='"));
+        errors.push(name.invalid(
+            "a valid environment variable name must consist only of printable ASCII characters other than '='",
+        ));
     }
     let Some(source) = variable.find("valueFrom") else { return };
     if variable.has("value") {
-        errors.push(source.invalid_as(&"".into(), "may not be specified when `value` is not empty").fix("keep one of value and valueFrom"));
+        errors.push(
+            source
+                .invalid_as(&"".into(), "may not be specified when `value` is not empty")
+                .fix("keep one of value and valueFrom"),
+        );
     }
     exactly_one(&source, &["fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef", "fileKeyRef"], errors);
     ["configMapKeyRef", "secretKeyRef"].into_iter().for_each(|name| reference(&source, name, errors));
@@ -99,7 +105,9 @@ fn mounts(container: &At<'_>, volumes: &HashSet<&str>, errors: &mut Errors) {
             errors.push(path.invalid("must be unique"));
         }
         relative_path(&mount.get("subPath"), errors);
-        if mount.value["mountPropagation"] == "Bidirectional" && container.value["securityContext"]["privileged"] != true {
+        if mount.value["mountPropagation"] == "Bidirectional"
+            && container.value["securityContext"]["privileged"] != true
+        {
             let detail = "Bidirectional mount propagation is available only to privileged containers";
             errors.push(mount.get("mountPropagation").forbidden(detail));
         }
@@ -118,12 +126,17 @@ pub fn resources(resources: &At<'_>, errors: &mut Errors) {
     let (limits, requests) = (resources.get("limits"), resources.get("requests"));
     for side in [&limits, &requests] {
         for (name, amount) in side.value.entries() {
-            let standard = matches!(name.as_str(), "cpu" | "memory" | "ephemeral-storage") || name.starts_with("hugepages-");
+            let standard =
+                matches!(name.as_str(), "cpu" | "memory" | "ephemeral-storage") || name.starts_with("hugepages-");
             if !standard && !name.contains('/') {
-                errors.push(side.key(name).invalid_as(&name.as_str().into(), "must be a standard resource for containers"));
+                errors.push(
+                    side.key(name).invalid_as(&name.as_str().into(), "must be a standard resource for containers"),
+                );
             }
             match Quantity::from_json(amount) {
-                Some(amount) if amount.nanos < 0 => errors.push(side.key(name).invalid("must be greater than or equal to 0")),
+                Some(amount) if amount.nanos < 0 => {
+                    errors.push(side.key(name).invalid("must be greater than or equal to 0"))
+                }
                 Some(amount) if is_extended(name) && amount.as_i64().is_none() => {
                     errors.push(side.key(name).invalid("must be an integer"));
                 }
@@ -135,7 +148,9 @@ pub fn resources(resources: &At<'_>, errors: &mut Errors) {
         let Some(request) = Quantity::from_json(amount) else { continue };
         let exact = is_extended(name) || name.starts_with("hugepages-");
         errors.push(match Quantity::from_json(&limits.value[name]) {
-            Some(limit) if exact && request != limit => requests.invalid_as(amount, format!("must be equal to {name} limit of {limit}")),
+            Some(limit) if exact && request != limit => {
+                requests.invalid_as(amount, format!("must be equal to {name} limit of {limit}"))
+            }
             Some(limit) if request > limit => requests
                 .invalid_as(amount, format!("must be less than or equal to {name} limit of {limit}"))
                 .fix(format!("lower the {name} request, or set a {name} limit of at least {request}")),
@@ -187,10 +202,13 @@ fn probe(probe: &At<'_>, errors: &mut Errors) {
 }
 
 fn handler(handler: &At<'_>, errors: &mut Errors) {
-    let mut actions = ["exec", "httpGet", "tcpSocket", "grpc", "sleep"].into_iter().filter_map(|name| handler.find(name));
+    let mut actions =
+        ["exec", "httpGet", "tcpSocket", "grpc", "sleep"].into_iter().filter_map(|name| handler.find(name));
     match actions.next() {
         None => errors.push(handler.required("must specify a handler type")),
-        Some(exec) if handler.has("exec") => errors.extend((!exec.has("command")).then(|| exec.get("command").required(""))),
+        Some(exec) if handler.has("exec") => {
+            errors.extend((!exec.has("command")).then(|| exec.get("command").required("")))
+        }
         Some(action) => names::port(&action.get("port"), errors),
     }
     errors.extend(actions.map(|extra| extra.forbidden("may not specify more than 1 handler type")));

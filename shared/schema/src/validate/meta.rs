@@ -13,8 +13,16 @@ pub fn metadata(object: &At<'_>, built_in: bool, errors: &mut Errors) {
         _ if !built_in => Form::Subdomain,
         "Namespace" | "StatefulSet" => Form::Label,
         "Service" => Form::ServiceName,
-        "Role" | "RoleBinding" | "ClusterRole" | "ClusterRoleBinding" | "PodDisruptionBudget" | "Event" | "APIService"
-        | "CertificateSigningRequest" | "IPAddress" | "CSIDriver" => Form::PathSegment,
+        "Role"
+        | "RoleBinding"
+        | "ClusterRole"
+        | "ClusterRoleBinding"
+        | "PodDisruptionBudget"
+        | "Event"
+        | "APIService"
+        | "CertificateSigningRequest"
+        | "IPAddress"
+        | "CSIDriver" => Form::PathSegment,
         kind if kind.ends_with("Review") => return,
         _ => Form::Subdomain,
     };

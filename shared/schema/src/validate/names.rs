@@ -42,7 +42,9 @@ impl Form {
         let within = |most: usize| (text.len() > most).then(|| format!("must be no more than {most} characters"));
         match self {
             Self::Subdomain => within(253).or_else(|| unless(text.split('.').all(is_label), SUBDOMAIN)),
-            Self::Label if text.contains('.') && Self::Subdomain.fault(text).is_none() => unless(false, "must not contain dots"),
+            Self::Label if text.contains('.') && Self::Subdomain.fault(text).is_none() => {
+                unless(false, "must not contain dots")
+            }
             Self::Label => within(63).or_else(|| unless(is_label(text), LABEL)),
             Self::ServiceName => {
                 within(63).or_else(|| unless(is_label(text) && text.starts_with(char::is_alphabetic), SERVICE_NAME))
@@ -52,9 +54,13 @@ impl Form {
             Self::QualifiedName => match text.split_once('/') {
                 Some((prefix, name)) => {
                     let of_prefix = Self::Subdomain.fault(prefix).map(|fault| format!("prefix part {fault}"));
-                    of_prefix.or_else(|| unless(is_name_part(name), NAME_PART)).or_else(|| Self::QualifiedName.fault(name))
+                    of_prefix
+                        .or_else(|| unless(is_name_part(name), NAME_PART))
+                        .or_else(|| Self::QualifiedName.fault(name))
                 }
-                None => within(63).map(|fault| format!("name part {fault}")).or_else(|| unless(is_name_part(text), NAME_PART)),
+                None => within(63)
+                    .map(|fault| format!("name part {fault}"))
+                    .or_else(|| unless(is_name_part(text), NAME_PART)),
             },
             Self::LabelValue => within(63).or_else(|| unless(text.is_empty() || is_name_part(text), LABEL_VALUE)),
             Self::DataKey => within(253)

@@ -21,7 +21,9 @@ pub fn service(service: &At<'_>, errors: &mut Errors) {
     match (kind, cluster_ip.text()) {
         ("ExternalName", _) if !spec.has("externalName") => errors.push(spec.get("externalName").required("")),
         ("ExternalName", _) => {}
-        ("NodePort" | "LoadBalancer", "None") => errors.push(cluster_ip.invalid(format!("may not be set to 'None' for {kind} services"))),
+        ("NodePort" | "LoadBalancer", "None") => {
+            errors.push(cluster_ip.invalid(format!("may not be set to 'None' for {kind} services")))
+        }
         (_, "None") => {}
         _ => {
             errors.extend(ports.value.is_null().then(|| ports.required("")));
@@ -45,7 +47,8 @@ pub fn service(service: &At<'_>, errors: &mut Errors) {
     }
     meta::labels(&spec.get("selector"), errors);
     spec.get("externalIPs").items().for_each(|at| address(&at, errors));
-    if let Some(policy) = spec.find("externalTrafficPolicy").filter(|_| kind == "ClusterIP" && !spec.has("externalIPs")) {
+    if let Some(policy) = spec.find("externalTrafficPolicy").filter(|_| kind == "ClusterIP" && !spec.has("externalIPs"))
+    {
         errors.push(policy.invalid("may only be set for externally-accessible services"));
     }
 }
@@ -76,7 +79,10 @@ pub fn ingress(ingress: &At<'_>, errors: &mut Errors) {
 
 fn backend(backend: &At<'_>, errors: &mut Errors) {
     let Some(service) = backend.find("service") else {
-        return errors.extend((!backend.has("resource")).then(|| backend.invalid_as(&"".into(), "resource or service backend is required")));
+        return errors.extend(
+            (!backend.has("resource"))
+                .then(|| backend.invalid_as(&"".into(), "resource or service backend is required")),
+        );
     };
     Form::ServiceName.check(&service.get("name"), errors);
     let port = service.get("port");
@@ -99,7 +105,8 @@ pub fn policy(policy: &At<'_>, errors: &mut Errors) {
 }
 
 fn peer(peer: &At<'_>, errors: &mut Errors) {
-    let selectors: Vec<_> = ["podSelector", "namespaceSelector"].into_iter().filter_map(|name| peer.find(name)).collect();
+    let selectors: Vec<_> =
+        ["podSelector", "namespaceSelector"].into_iter().filter_map(|name| peer.find(name)).collect();
     selectors.iter().for_each(|selector| meta::selector(selector, errors));
     let Some(block) = peer.find("ipBlock") else {
         return errors.extend(selectors.is_empty().then(|| peer.required("must specify a peer")));

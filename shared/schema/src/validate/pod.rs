@@ -27,7 +27,9 @@ pub fn template(template: &At<'_>, errors: &mut Errors) {
     meta::labels_and_annotations(&template.get("metadata"), errors);
     let at = template.get("spec");
     spec(&at, errors);
-    errors.extend(at.find("ephemeralContainers").map(|at| at.forbidden("ephemeral containers not allowed in pod template")));
+    errors.extend(
+        at.find("ephemeralContainers").map(|at| at.forbidden("ephemeral containers not allowed in pod template")),
+    );
 }
 
 fn spec(spec: &At<'_>, errors: &mut Errors) {
@@ -113,7 +115,9 @@ fn security(spec: &At<'_>, errors: &mut Errors) {
         errors.extend(id.between(0, i32::MAX.into()));
     }
     if spec.value["shareProcessNamespace"] == true && spec.value["hostPID"] == true {
-        errors.push(spec.get("shareProcessNamespace").invalid("ShareProcessNamespace and HostPID cannot both be enabled"));
+        errors.push(
+            spec.get("shareProcessNamespace").invalid("ShareProcessNamespace and HostPID cannot both be enabled"),
+        );
     }
     if spec.value["hostUsers"] == false {
         let shared = ["hostNetwork", "hostPID", "hostIPC"].into_iter().filter_map(|name| spec.find(name));
@@ -130,7 +134,9 @@ fn toleration(toleration: &At<'_>, errors: &mut Errors) {
     }
     if toleration.has("tolerationSeconds") && toleration.value["effect"] != "NoExecute" {
         let effect = toleration.get("effect");
-        errors.push(effect.invalid_as(&effect.text().into(), "effect must be 'NoExecute' when `tolerationSeconds` is set"));
+        errors.push(
+            effect.invalid_as(&effect.text().into(), "effect must be 'NoExecute' when `tolerationSeconds` is set"),
+        );
     }
     if operator.text() == "Exists" && toleration.has("value") {
         errors.push(operator.invalid_as(&toleration.value["value"], "value must be empty when `operator` is 'Exists'"));

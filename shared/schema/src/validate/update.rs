@@ -40,7 +40,9 @@ fn same(new: &Value, old: &Value) -> bool {
         (Value::Object(new), Value::Object(old)) => {
             new.len() == old.len() && new.iter().all(|(key, new)| old.get(key).is_some_and(|old| same(new, old)))
         }
-        (Value::Array(new), Value::Array(old)) => new.len() == old.len() && new.iter().zip(old).all(|(a, b)| same(a, b)),
+        (Value::Array(new), Value::Array(old)) => {
+            new.len() == old.len() && new.iter().zip(old).all(|(a, b)| same(a, b))
+        }
         _ => new == old || old == MASKED,
     }
 }
@@ -48,7 +50,10 @@ fn same(new: &Value, old: &Value) -> bool {
 /// The first field of a spec that changed and may not.
 fn changed<'a>(spec: &At<'a>, old: &Value, mutable: &[&str]) -> Option<At<'a>> {
     let names = spec.value.entries().chain(old.entries()).map(|(name, _)| name.as_str());
-    names.filter(|name| !mutable.contains(name)).find(|name| !same(&spec.value[name], &old[name])).map(|name| spec.get(name))
+    names
+        .filter(|name| !mutable.contains(name))
+        .find(|name| !same(&spec.value[name], &old[name]))
+        .map(|name| spec.get(name))
 }
 
 pub fn check(object: &At<'_>, old: &Value, errors: &mut Errors) {
@@ -60,7 +65,11 @@ pub fn check(object: &At<'_>, old: &Value, errors: &mut Errors) {
     };
     match kind {
         "Pod" => refuse(
-            changed(&At { value: &pod_as_stored(spec.value, old_spec), path: spec.path.clone() }, old_spec, &["activeDeadlineSeconds", "tolerations", "schedulingGates"]),
+            changed(
+                &At { value: &pod_as_stored(spec.value, old_spec), path: spec.path.clone() },
+                old_spec,
+                &["activeDeadlineSeconds", "tolerations", "schedulingGates"],
+            ),
             "pod updates may not change fields other than `spec.containers[*].image`,`spec.initContainers[*].image`,`spec.activeDeadlineSeconds`,`spec.tolerations` (only additions to existing tolerations),`spec.terminationGracePeriodSeconds` (allow it to be set to 1 if it was previously negative)",
         ),
         "StatefulSet" => refuse(
@@ -76,8 +85,11 @@ pub fn check(object: &At<'_>, old: &Value, errors: &mut Errors) {
                 "spec is immutable after creation except resources.requests and volumeAttributesClassName for bound claims",
             );
             let size = spec.get("resources").get("requests").get("storage");
-            let before = old["status"]["capacity"].get("storage").unwrap_or(&old_spec["resources"]["requests"]["storage"]);
-            if *size.value != old_spec["resources"]["requests"]["storage"] && Quantity::from_json(size.value) < Quantity::from_json(before) {
+            let before =
+                old["status"]["capacity"].get("storage").unwrap_or(&old_spec["resources"]["requests"]["storage"]);
+            if *size.value != old_spec["resources"]["requests"]["storage"]
+                && Quantity::from_json(size.value) < Quantity::from_json(before)
+            {
                 errors.push(size.forbidden("field can not be less than status.capacity"));
             }
         }
@@ -93,8 +105,12 @@ pub fn check(object: &At<'_>, old: &Value, errors: &mut Errors) {
         "Secret" | "ConfigMap" => {
             frozen.extend(old.get("type").map(|_| "type"));
             if old["immutable"] == true {
-                let parts = ["immutable", "data", "binaryData"].into_iter().filter(|name| !same(&object.value[name], &old[name]));
-                errors.extend(parts.map(|name| object.get(name).forbidden("field is immutable when `immutable` is set").fix(RECREATE)));
+                let parts = ["immutable", "data", "binaryData"]
+                    .into_iter()
+                    .filter(|name| !same(&object.value[name], &old[name]));
+                errors.extend(parts.map(|name| {
+                    object.get(name).forbidden("field is immutable when `immutable` is set").fix(RECREATE)
+                }));
             }
         }
         _ => {}

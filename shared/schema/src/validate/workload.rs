@@ -1,6 +1,6 @@
 //! The kinds that make, scale or protect Pods.
 
-use gatehouse_model::{Json, LabelSelector};
+use gatehouse_model::LabelSelector;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -17,7 +17,10 @@ fn replicated(spec: &At<'_>, selector: Option<LabelSelector>, errors: &mut Error
     pod::template(&template, errors);
     let pod = template.get("spec");
     errors.extend(pod.get("restartPolicy").one_of(&["Always"]));
-    errors.extend(pod.find("activeDeadlineSeconds").map(|at| at.forbidden("activeDeadlineSeconds in ReplicaSet is not Supported")));
+    errors.extend(
+        pod.find("activeDeadlineSeconds")
+            .map(|at| at.forbidden("activeDeadlineSeconds in ReplicaSet is not Supported")),
+    );
 }
 
 fn selects_template(spec: &At<'_>, selector: Option<LabelSelector>, errors: &mut Errors) {
@@ -51,7 +54,11 @@ pub fn replication_controller(controller: &At<'_>, errors: &mut Errors) {
     errors.extend(missing.map(|name| spec.get(name).required("")));
     if spec.has("template") {
         let labels = Deserialize::deserialize(&spec.value["selector"]).ok();
-        replicated(&spec, labels.map(|match_labels| LabelSelector { match_labels, ..LabelSelector::default() }), errors);
+        replicated(
+            &spec,
+            labels.map(|match_labels| LabelSelector { match_labels, ..LabelSelector::default() }),
+            errors,
+        );
     }
 }
 
@@ -106,7 +113,10 @@ pub fn stateful_set(set: &At<'_>, errors: &mut Errors) {
     meta::labels_and_annotations(&spec.get("template").get("metadata"), errors);
     let pod = spec.get("template").get("spec");
     errors.extend(pod.get("restartPolicy").one_of(&["Always"]));
-    errors.extend(pod.find("activeDeadlineSeconds").map(|at| at.forbidden("activeDeadlineSeconds in StatefulSet is not Supported")));
+    errors.extend(
+        pod.find("activeDeadlineSeconds")
+            .map(|at| at.forbidden("activeDeadlineSeconds in StatefulSet is not Supported")),
+    );
     spec.get("volumeClaimTemplates").items().for_each(|claim| config::claim(&claim, errors));
     let strategy = spec.get("updateStrategy");
     if let Some(rolling) = strategy.find("rollingUpdate").filter(|_| strategy.value["type"] == "OnDelete") {
@@ -118,7 +128,9 @@ pub fn job(job: &At<'_>, errors: &mut Errors) {
     let spec = job.get("spec");
     job_spec(&spec, errors);
     let selector = selector(&spec, errors);
-    let generated = |selector: &LabelSelector| selector.match_labels.keys().all(|key| key.ends_with("controller-uid") || key.ends_with("job-name"));
+    let generated = |selector: &LabelSelector| {
+        selector.match_labels.keys().all(|key| key.ends_with("controller-uid") || key.ends_with("job-name"))
+    };
     if spec.value["manualSelector"] != true && selector.as_ref().is_some_and(|selector| !generated(selector)) {
         let error = spec.get("selector").invalid("`selector` not auto-generated");
         errors.push(error.fix("remove spec.selector, or set spec.manualSelector"));
@@ -175,7 +187,9 @@ fn schedule_fault(schedule: &str) -> Option<String> {
     parts.into_iter().find_map(|(part, (least, most))| {
         part.split('/').next()?.split('-').find_map(|bound| match bound.parse::<u32>() {
             Ok(number) if number > most => Some(format!("end of range ({number}) above maximum ({most}): {part}")),
-            Ok(number) if number < least => Some(format!("beginning of range ({number}) below minimum ({least}): {part}")),
+            Ok(number) if number < least => {
+                Some(format!("beginning of range ({number}) below minimum ({least}): {part}"))
+            }
             Err(_) if !matches!(bound, "*" | "?") && !NAMES.split(' ').any(|name| name.eq_ignore_ascii_case(bound)) => {
                 Some(format!("failed to parse int from {bound}"))
             }
