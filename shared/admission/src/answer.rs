@@ -62,6 +62,8 @@ impl Pods {
 /// One object of a bundle.
 #[derive(Clone, Debug)]
 pub struct Simulated {
+    /// The object as it reaches the server, fit for a dry-run: on update, merged into the stored one. Null on delete.
+    pub sent: Value,
     pub admission: Admission,
     pub pods: Option<Pods>,
     /// The places in the bundle of earlier objects that changed this answer. When there are any, a server that has not

@@ -142,6 +142,7 @@ impl Cluster {
                 _ => assumptions.extend(assumption),
             }
         }
+        let sent = request.object.clone();
         let mut admission = chain.admit(request, state);
         admission.trace.steps.extend(missing);
         admission.trace.assumptions.extend(assumptions);
@@ -163,7 +164,7 @@ impl Cluster {
         }
         let unchanged =
             admission.request.operation == Operation::Update && admission.defaulted == admission.request.old_object;
-        (Simulated { admission, pods, depends_on: Vec::new(), unchanged }, charged)
+        (Simulated { sent, admission, pods, depends_on: Vec::new(), unchanged }, charged)
     }
 }
 
