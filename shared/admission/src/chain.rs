@@ -133,7 +133,12 @@ impl Chain {
 
     /// Takes one request through every gate, and reports every violation.
     pub fn admit(&self, request: Request, state: &Snapshot) -> Admission {
-        self.run(request, state, Skip { authorization: !self.options.authorize, quota: false })
+        self.run(request, state, Skip { authorization: false, quota: false })
+    }
+
+    /// The same for an object that exists, sent again by whoever made it: with no authorization and no quota.
+    pub fn readmit(&self, request: Request, state: &Snapshot) -> Admission {
+        self.run(request, state, Skip::QUOTA)
     }
 
     pub(crate) fn run(&self, mut request: Request, state: &Snapshot, skip: Skip) -> Admission {

@@ -17,8 +17,6 @@ pub enum Intent {
 pub struct Options {
     /// `None` is an administrator.
     pub user: Option<UserInfo>,
-    /// Check the user's rights against RBAC. Off, the user still counts for policies.
-    pub authorize: bool,
     /// For namespaced objects that name none.
     pub namespace: String,
     pub intent: Intent,
@@ -36,7 +34,6 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             user: None,
-            authorize: true,
             namespace: "default".into(),
             intent: Intent::Apply,
             assume_webhooks: Vec::new(),
