@@ -8,7 +8,7 @@ use gatehouse_model::Severity;
 
 use crate::output::{Format, OutputArgs};
 use crate::results::ViewArgs;
-use crate::{readiness, scan};
+use crate::{doctor, readiness, scan, snapshot};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -56,6 +56,12 @@ pub enum Command {
     Scan(scan::Args),
     /// Whether each policy could be enforced in each namespace, with a staged plan
     Readiness(readiness::Args),
+    /// Every PolicyException and inline exclude, what it covers, and what is wrong with it
+    Exceptions,
+    /// Check that enforcement works, and that it cannot lock the cluster out
+    Doctor(doctor::Args),
+    /// Save what all three plugins need to one file for --from
+    Snapshot(snapshot::Args),
 }
 
 impl Cli {
@@ -79,6 +85,12 @@ impl Cli {
             ensure!(!several, "--emit is for one context at a time");
             ensure!(matches!(self.output.format, Format::Table | Format::Yaml), "--emit prints YAML");
             ensure!(self.baseline.is_none() && self.write_baseline.is_none(), "--emit takes no baseline");
+        }
+        if matches!(self.command, Some(Command::Snapshot(_))) {
+            ensure!(!several, "a snapshot is of one context");
+            ensure!(self.state.narrowed().is_empty(), "a snapshot is of the whole cluster; give -n when you read it");
+            let plain = self.output.format == Format::Table && self.output.output_file.is_none();
+            ensure!(plain && self.baseline.is_none() && self.write_baseline.is_none(), "snapshot writes only FILE");
         }
         Ok(())
     }

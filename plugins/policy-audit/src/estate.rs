@@ -8,6 +8,12 @@ use gatehouse_common::program::InputErrors;
 use gatehouse_common::state::State;
 use gatehouse_model::{Gap, GroupKind, Need, Object, Origin, PolicyInfo, RuleInfo, Snapshot, Step, kinds};
 
+/// Each kind of admission policy, with the kind of its bindings.
+pub const ADMISSION_POLICIES: [(GroupKind, GroupKind); 2] = [
+    (kinds::VALIDATING_POLICY, kinds::VALIDATING_POLICY_BINDING),
+    (kinds::MUTATING_POLICY, kinds::MUTATING_POLICY_BINDING),
+];
+
 /// Loads the policies and compiles them.
 pub fn compile(state: &mut State, options: &Options) -> anyhow::Result<Chain> {
     let mut needs = Chain::needs(state.snapshot().discovery());
@@ -37,7 +43,7 @@ pub fn kinds_matched<'a>(state: &Snapshot, rules: impl Iterator<Item = &'a RuleI
     named.into_iter().filter(stored).chain(undiscovered).cloned().collect()
 }
 
-fn is_policy_machinery(kind: &GroupKind) -> bool {
+pub fn is_policy_machinery(kind: &GroupKind) -> bool {
     ["kyverno.io", "gatekeeper.sh", "wgpolicyk8s.io", "openreports.io", "gatehouse"]
         .iter()
         .any(|end| kind.group.ends_with(end))

@@ -27,15 +27,19 @@ pub struct Fleet<A> {
 }
 
 impl<A: Answer> Fleet<A> {
+    pub fn of(context: Option<String>, answer: A) -> Self {
+        Self { members: vec![Member { context, answer: Ok(answer) }], several: false, excused: 0 }
+    }
+
     /// One cluster that fails does not stop the rest.
     pub fn run(cli: &Cli, command: impl Fn(&mut State) -> anyhow::Result<A> + Sync) -> anyhow::Result<Self> {
         if !cli.has_several_contexts() {
             let mut state = State::open(&cli.state)?;
             let context = state.client().and_then(|client| client.target().context.clone());
-            let members = vec![Member { context, answer: Ok(command(&mut state)?) }];
+            let answer = command(&mut state)?;
             // Like the results, the objects last until the process ends.
             std::mem::forget(state);
-            return Ok(Self { members, several: false, excused: 0 });
+            return Ok(Self::of(context, answer));
         }
         let connection = &cli.state.connection;
         let mut contexts = if cli.all_contexts { connection.all_contexts()? } else { connection.contexts.clone() };

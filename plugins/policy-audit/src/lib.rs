@@ -4,13 +4,18 @@ mod answer;
 mod autogen;
 mod baseline;
 mod cli;
+mod doctor;
 mod estate;
+mod exceptions;
 mod fleet;
+mod issues;
 mod lasting;
+mod observed;
 mod output;
 mod readiness;
 mod results;
 mod scan;
+mod snapshot;
 mod summary;
 mod units;
 
@@ -45,6 +50,12 @@ fn run(cli: Cli, out: &mut Output) -> anyhow::Result<Exit> {
             output::manifests(&readiness.manifests, readiness.gaps(), &cli.output, out)
         }
         Some(Command::Readiness(args)) => audit(&cli, out, |state| readiness::run(state, namespace, args)),
+        Some(Command::Exceptions) => audit(&cli, out, |state| exceptions::run(state, namespace)),
+        Some(Command::Doctor(args)) if args.list => {
+            output::write(&Fleet::of(None, doctor::Catalogue), &cli.output, out).map(|()| Exit::Yes)
+        }
+        Some(Command::Doctor(args)) => audit(&cli, out, |state| doctor::run(state, namespace, args)),
+        Some(Command::Snapshot(args)) => snapshot::run(&mut State::open(&cli.state)?, args),
     }
 }
 

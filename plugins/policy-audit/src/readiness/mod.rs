@@ -180,7 +180,7 @@ pub fn beside_scan(
     Ok(policies)
 }
 
-fn evaluate(state: &mut State, namespace: &str, args: &Args) -> anyhow::Result<Readiness> {
+pub fn evaluate(state: &mut State, namespace: &str, args: &Args) -> anyhow::Result<Readiness> {
     if args.pod_security.is_some_and(|standard| standard.level == Level::Privileged) {
         bail!("the privileged level refuses nothing; give baseline or restricted");
     }
