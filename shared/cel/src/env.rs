@@ -84,7 +84,7 @@ impl Env {
         if source.chars().count() > MAX_LENGTH {
             return Err(CompileError(format!("the expression is longer than {MAX_LENGTH} characters")));
         }
-        let parser = PrattParser::new().enable_optional_syntax(true).enable_ident_escape_syntax(true);
+        let parser = PrattParser::new().enable_optional_syntax(true);
         let syntax = parser.parse(source).map_err(|errors| {
             let describe =
                 |e: &cel::ParseError| format!("{} (line {}, column {} of the expression)", e.msg, e.pos.0, e.pos.1);

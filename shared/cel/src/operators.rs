@@ -51,9 +51,10 @@ impl Operator {
         let numeric = |given| matches!(given, Type::Int | Type::Uint | Type::Double);
         let temporal = |given| matches!(given, Type::Duration | Type::Timestamp);
         match self {
-            Equal | NotEqual => (a.accepts(b) || a == Type::Null || b == Type::Null).then_some(Type::Bool),
+            Equal | NotEqual => a.goes_with(b).then_some(Type::Bool),
             Less | LessOrEqual | Greater | GreaterOrEqual => {
-                (a.accepts(b) || numeric(a) && numeric(b)).then_some(Type::Bool)
+ let ordered = !matches!(a, Type::Named(_) | Type::Optional | Type::List | Type::Map);
+                (a.accepts(b) && ordered || numeric(a) && numeric(b)).then_some(Type::Bool)
             }
             In => (Type::List.accepts(b) || b == Type::Map).then_some(Type::Bool),
             _ if temporal(a) || temporal(b) => Some(Type::Any),
@@ -95,7 +96,7 @@ impl Operator {
             Value::Null | Value::Map(_) | Value::Optional(_) | Value::Opaque(_) => false,
             Value::List(_) => self == Add,
             Value::Bool(_) => matches!(self, Less | LessOrEqual | Greater | GreaterOrEqual),
-            Value::String(_) | Value::Bytes(_) => !matches!(self, Subtract | Multiply | Divide | Modulo),
+            Value::Bytes(_) => !matches!(self, Subtract | Multiply | Divide | Modulo),
             Value::Double(_) => self != Modulo,
             _ => true,
         };

@@ -108,6 +108,12 @@ impl Type {
         matches!(self, Self::Any | Self::Dyn)
     }
 
+    /// Whether the two can be compared for equality, or be the branches of one condition.
+    pub(crate) fn goes_with(self, other: Self) -> bool {
+        let nullable = |given| !matches!(given, Self::Bool | Self::Int | Self::Uint | Self::Double | Self::String);
+        self.accepts(other) || self == Self::Null && nullable(other) || other == Self::Null && nullable(self)
+    }
+
     pub(crate) fn accepts(self, other: Self) -> bool {
         self == other || self.is_open() || other.is_open()
     }

@@ -45,7 +45,7 @@ impl<'e> Compiler<'e> {
             (operators::CONDITIONAL, [test, then, otherwise]) => {
                 let (test, (then, a), (otherwise, b)) =
                     (self.condition(test)?, self.compile(then)?, self.compile(otherwise)?);
-                if !a.accepts(b) && a != Type::Null && b != Type::Null {
+                if !a.goes_with(b) {
                     return Err(no_overload(name, &[Type::Bool, a, b]));
                 }
                 (Node::Conditional(Box::new([test, then, otherwise])), if a == b { a } else { Type::Any })
@@ -54,8 +54,9 @@ impl<'e> Compiler<'e> {
                 self.field(of, field, Selection::Optional)?
             }
             (operators::INDEX | operators::OPT_INDEX, [of, key]) => {
-                let (of, key, optional) = (self.boxed(of)?, self.boxed(key)?, name == operators::OPT_INDEX);
-                (Node::Index { of, key, optional }, if optional { Type::Optional } else { Type::Any })
+                let ((of, from), key, optional) = (self.compile(of)?, self.boxed(key)?, name == operators::OPT_INDEX);
+let returns = match from { _ if optional => Type::Optional, Type::Dyn | Type::Optional => from, _ => Type::Any };
+(Node::Index { of: of.into(), key, optional }, returns)
             }
             (_, [left, right]) if let Some(operator) = Operator::named(name) => {
                 let ((left, a), (right, b)) = (self.compile(left)?, self.compile(right)?);

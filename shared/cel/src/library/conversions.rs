@@ -4,8 +4,14 @@ use super::time;
 use crate::{Call, Error, Function as F, Result, Type as T, Value};
 
 pub(super) const FUNCTIONS: &[F] = &[
-    F::global("size", &[T::Any], T::Int, size),
-    F::method("size", &[T::Any], T::Int, size),
+    F::global("size", &[T::List], T::Int, size),
+    F::method("size", &[T::List], T::Int, size),
+    F::global("size", &[T::String], T::Int, size),
+    F::method("size", &[T::String], T::Int, size),
+    F::global("size", &[T::Map], T::Int, size),
+    F::method("size", &[T::Map], T::Int, size),
+    F::global("size", &[T::Bytes], T::Int, size),
+    F::method("size", &[T::Bytes], T::Int, size),
     F::global("dyn", &[T::Any], T::Dyn, |c| Ok(c.args[0].clone())),
     F::global("type", &[T::Any], T::Named("type"), |c| Ok(Value::Type(c.args[0].type_of().name()))),
     F::global("int", &[T::Any], T::Int, |c| whole(c, "integer overflow").map(Value::Int)),
@@ -23,7 +29,7 @@ fn size<'a>(call: &Call<'_, 'a>) -> Result<Value<'a>> {
         Value::Bytes(bytes) => bytes.len().into(),
         Value::List(list) => list.len().into(),
         Value::Map(map) => map.len().into(),
-        _ => return Err(Error::failed("no such overload: size")),
+        other => return Err(other.mismatch()),
     })
 }
 

@@ -6,7 +6,7 @@ mod formats;
 pub(crate) mod lists;
 mod network;
 mod optional;
-pub mod printf;
+mod printf;
 mod quantity;
 mod semver;
 mod strings;

@@ -5,21 +5,11 @@ use super::strings::quote;
 use crate::{Call, Error, Function as F, Result, Type as T, Value};
 
 pub(super) const FUNCTIONS: &[F] =
-    &[F::method("format", &[T::String, T::List], T::String, |c| format(c, Style::Server))];
-
-/// `format` as newer releases of cel-go have it, for engines that do not pin the API server's version.
-pub const LATEST: &[F] = &[F::method("format", &[T::String, T::List], T::String, |c| format(c, Style::Latest))];
-
-#[derive(Clone, Copy, PartialEq)]
-enum Style {
-    /// Quotes the strings in a list or map, and writes numbers for an American reader.
-    Server,
-    Latest,
-}
+    &[F::method("format", &[T::String, T::List], T::String, format)];
 
 const MAX_PRECISION: usize = 100;
 
-fn format<'a>(call: &Call<'_, 'a>, style: Style) -> Result<Value<'a>> {
+fn format<'a>(call: &Call<'_, 'a>) -> Result<Value<'a>> {
     call.charge_for(&call.args[1])?;
     let (mut out, mut rest, args, mut used) = (String::new(), call.str(0), call.list(1)?, 0);
     while let Some((before, clause)) = rest.split_once('%') {
@@ -37,24 +27,24 @@ fn format<'a>(call: &Call<'_, 'a>, style: Style) -> Result<Value<'a>> {
             return Err(Error::failed("could not parse formatting clause"));
         };
         let value = args.get(used).ok_or_else(|| Error::failed(format!("index {used} out of range")))?.seen()?;
-        out += &clause_text(verb, precision, &value, style)?;
+        out += &clause_text(verb, precision, &value)?;
         (rest, used) = (letters.as_str(), used + 1);
     }
     Ok((out + rest).into())
 }
 
-fn clause_text(verb: char, precision: usize, value: &Value<'_>, style: Style) -> Result<String> {
+fn clause_text(verb: char, precision: usize, value: &Value<'_>) -> Result<String> {
     let (whole, real) = match value {
-        Value::Int(number) => (Some(i128::from(*number)), Some(*number as f64).filter(|_| style == Style::Latest)),
-        Value::Uint(number) => (Some(i128::from(*number)), Some(*number as f64).filter(|_| style == Style::Latest)),
+        Value::Int(number) => (Some(i128::from(*number)), None),
+        Value::Uint(number) => (Some(i128::from(*number)), None),
         Value::Double(number) => (None, Some(*number)),
         _ => (None, None),
     };
     let sign = if whole.is_some_and(i128::is_negative) { "-" } else { "" };
     let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect();
     Ok(match (verb, whole.map(i128::unsigned_abs), real, value) {
-        ('s', ..) => text(value, style, false)?,
-        ('X', ..) => clause_text('x', precision, value, style)?.to_uppercase(),
+        ('s', ..) => text(value, false)?,
+        ('X', ..) => clause_text('x', precision, value)?.to_uppercase(),
         ('d', Some(number), ..) => format!("{sign}{number}"),
         ('b', Some(number), ..) => format!("{sign}{number:b}"),
         ('o', Some(number), ..) => format!("{sign}{number:o}"),
@@ -62,16 +52,17 @@ fn clause_text(verb: char, precision: usize, value: &Value<'_>, style: Style) ->
         ('b', .., Value::Bool(flag)) => u8::from(*flag).to_string(),
         ('x', .., Value::String(text)) => hex(text.as_bytes()),
         ('x', .., Value::Bytes(bytes)) => hex(bytes),
-        ('f', _, Some(number), _) if style == Style::Server => grouped(&format!("{number:.precision$}")),
-        ('f', _, Some(number), _) => format!("{number:.precision$}"),
+        ('f', _, Some(number), _) => grouped(&format!("{number:.precision$}")),
         ('e', _, Some(_), _) => return Err(Error::unknown("format() with %e is not supported")),
         _ => {
             let given = value.type_of().name();
-            return Err(Error::failed(format!("error during formatting: %{verb} cannot be used on {given}")));
+            let cause = if verb == 'd' { "decimal clause can only be used on integers" } else { "the clause does not take this type" };
+return Err(Error::failed(format!("error during formatting: {cause}, was given {given}")));
         }
     })
 }
 
+/// The server writes numbers for an American reader.
 fn grouped(number: &str) -> String {
     let (start, end) = (usize::from(number.starts_with('-')), number.find('.').unwrap_or(number.len()));
     let mut grouped = number.to_owned();
@@ -79,20 +70,17 @@ fn grouped(number: &str) -> String {
     grouped
 }
 
-fn text(value: &Value<'_>, style: Style, nested: bool) -> Result<String> {
-    let literal = nested && style == Style::Server;
+fn text(value: &Value<'_>, nested: bool) -> Result<String> {
     Ok(match value {
         Value::Null => "null".into(),
         Value::Type(name) => (*name).into(),
-        Value::String(text) if literal => quote(text),
-        Value::Double(number) if literal => format!("{number:.6}"),
-        Value::Double(number) if style == Style::Latest => number.to_string(),
+        Value::String(text) if nested => quote(text),
+        Value::Double(number) if nested => format!("{number:.6}"),
         Value::List(list) => {
-            format!("[{}]", list.iter().map(|item| text(&item, style, true)).collect::<Result<Vec<_>>>()?.join(", "))
+            format!("[{}]", list.iter().map(|item| text(&item, true)).collect::<Result<Vec<_>>>()?.join(", "))
         }
         Value::Map(map) => {
-            let colon = if style == Style::Server { ":" } else { ": " };
-            let entry = |(key, item)| Ok([text(&key, style, true)?, text(&item, style, true)?].join(colon));
+            let entry = |(key, item)| Ok([text(&key, true)?, text(&item, true)?].join(":"));
             format!("{{{}}}", map.iter().map(entry).collect::<Result<Vec<_>>>()?.join(", "))
         }
         other => to_text(other).ok_or_else(|| other.mismatch())?,

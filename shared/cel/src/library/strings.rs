@@ -105,7 +105,7 @@ fn substring<'a>(call: &Call<'_, 'a>) -> Result<Value<'a>> {
 fn join<'a>(call: &Call<'_, 'a>) -> Result<Value<'a>> {
     let (mut joined, separator) = (String::new(), call.str(1));
     for (index, item) in call.list(0)?.iter().enumerate() {
-        let text = item.as_str().ok_or_else(|| item.mismatch())?;
+        let text = item.as_str().ok_or_else(|| item.mismatch().reword(|_| "no such overload: join(list)".into()))?;
         call.charge((text.len() + separator.len()) / 10)?;
         joined.extend([if index == 0 { "" } else { separator }, text]);
     }

@@ -72,9 +72,14 @@ fn split_port(host: &str) -> (&str, &str) {
     (name.trim_start_matches('[').trim_end_matches(']'), port)
 }
 
+/// A path that is not already well escaped is decoded and escaped afresh.
 fn escaped(path: &str) -> String {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.~$&+,/:;=@!'()*[]%".contains(&byte);
-    path.bytes().map(|byte| if is_plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") }).collect()
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.~$&+,/:;=@".contains(&byte);
+    if path.bytes().all(|byte| is_plain(byte) || b"!'()*[]%".contains(&byte)) {
+        return path.to_owned();
+    }
+    let escape = |byte| if is_plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") };
+    percent_encoding::percent_decode_str(path).map(escape).collect()
 }
 
 fn query<'a>(call: &Call<'_, 'a>) -> Result<Value<'a>> {
