@@ -53,7 +53,7 @@ impl Operator {
         match self {
             Equal | NotEqual => a.goes_with(b).then_some(Type::Bool),
             Less | LessOrEqual | Greater | GreaterOrEqual => {
- let ordered = !matches!(a, Type::Named(_) | Type::Optional | Type::List | Type::Map);
+                let ordered = !matches!(a, Type::Named(_) | Type::Optional | Type::List | Type::Map);
                 (a.accepts(b) && ordered || numeric(a) && numeric(b)).then_some(Type::Bool)
             }
             In => (Type::List.accepts(b) || b == Type::Map).then_some(Type::Bool),

@@ -79,7 +79,11 @@ fn runaway_expressions_stop_as_unknown() {
 fn deep_expressions_run_or_are_refused() {
     let sum = |terms| format!("{} > 0", vec!["1"; terms].join(" + "));
     assert_eq!(test(&sum(80), &Json::Null), Ok(true));
-    for source in [sum(20_000), format!("{}true{}", "[".repeat(5000), "]".repeat(5000)), format!("object{} == 1", ".a".repeat(40_000))] {
+    for source in [
+        sum(20_000),
+        format!("{}true{}", "[".repeat(5000), "]".repeat(5000)),
+        format!("object{} == 1", ".a".repeat(40_000)),
+    ] {
         assert_eq!(test(&source, &Json::Null), Err(Error::failed("refused")));
     }
 }
@@ -94,7 +98,10 @@ fn variables_are_lazy_and_see_only_earlier_ones() {
     let inputs = [("object", &json!({}))];
     let scope = Scope::with_variables(&inputs, &variables);
     assert_eq!(fine.test(&scope), Ok(true));
-    assert_eq!(broken.test(&scope), Err(Error::failed("composited variable \"broken\" fails to evaluate: no such key: nope")));
+    assert_eq!(
+        broken.test(&scope),
+        Err(Error::failed("composited variable \"broken\" fails to evaluate: no such key: nope"))
+    );
     let error = variables.define(&mut env, "three", "variables.three + variables.tow").unwrap_err();
     assert_eq!(error.0, "undefined field 'three' in variables");
 }

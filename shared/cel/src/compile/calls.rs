@@ -55,8 +55,12 @@ impl<'e> Compiler<'e> {
             }
             (operators::INDEX | operators::OPT_INDEX, [of, key]) => {
                 let ((of, from), key, optional) = (self.compile(of)?, self.boxed(key)?, name == operators::OPT_INDEX);
-let returns = match from { _ if optional => Type::Optional, Type::Dyn | Type::Optional => from, _ => Type::Any };
-(Node::Index { of: of.into(), key, optional }, returns)
+                let returns = match from {
+                    _ if optional => Type::Optional,
+                    Type::Dyn | Type::Optional => from,
+                    _ => Type::Any,
+                };
+                (Node::Index { of: of.into(), key, optional }, returns)
             }
             (_, [left, right]) if let Some(operator) = Operator::named(name) => {
                 let ((left, a), (right, b)) = (self.compile(left)?, self.compile(right)?);

@@ -54,8 +54,9 @@ fn parse_address(text: &str) -> Result<IpAddr> {
             Err(Error::failed(format!("IPv4-mapped IPv6 address {text:?} is not allowed")))
         }
         Ok(ip) => Ok(ip),
-        Err(_) => { let cause = format!("ParseAddr({text:?}): unable to parse IP");
-Err(Error::failed(format!("IP Address {text:?} parse error during conversion from string: {cause}"))) }
+        Err(_) => {
+            let cause = format!("ParseAddr({text:?}): unable to parse IP");
+            Err(Error::failed(format!("IP Address {text:?} parse error during conversion from string: {cause}")))
         }
     }
 }
@@ -71,6 +72,6 @@ fn range(call: &Call<'_, '_>, index: usize) -> Result<IpNet> {
         IpNet::new(parse_address(ip).ok()?, length).ok()
     });
     const PREFIX: &str = "network address parse error during conversion from string";
-let cause = if text.contains('/') { "bad address or prefix length" } else { "no '/'" };
-parsed.ok_or_else(|| Error::failed(format!("{PREFIX}: {PREFIX}: netip.ParsePrefix({text:?}): {cause}")))
+    let cause = if text.contains('/') { "bad address or prefix length" } else { "no '/'" };
+    parsed.ok_or_else(|| Error::failed(format!("{PREFIX}: {PREFIX}: netip.ParsePrefix({text:?}): {cause}")))
 }

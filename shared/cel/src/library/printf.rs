@@ -4,8 +4,7 @@ use super::conversions::to_text;
 use super::strings::quote;
 use crate::{Call, Error, Function as F, Result, Type as T, Value};
 
-pub(super) const FUNCTIONS: &[F] =
-    &[F::method("format", &[T::String, T::List], T::String, format)];
+pub(super) const FUNCTIONS: &[F] = &[F::method("format", &[T::String, T::List], T::String, format)];
 
 const MAX_PRECISION: usize = 100;
 
@@ -56,8 +55,12 @@ fn clause_text(verb: char, precision: usize, value: &Value<'_>) -> Result<String
         ('e', _, Some(_), _) => return Err(Error::unknown("format() with %e is not supported")),
         _ => {
             let given = value.type_of().name();
-            let cause = if verb == 'd' { "decimal clause can only be used on integers" } else { "the clause does not take this type" };
-return Err(Error::failed(format!("error during formatting: {cause}, was given {given}")));
+            let cause = if verb == 'd' {
+                "decimal clause can only be used on integers"
+            } else {
+                "the clause does not take this type"
+            };
+            return Err(Error::failed(format!("error during formatting: {cause}, was given {given}")));
         }
     })
 }

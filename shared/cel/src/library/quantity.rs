@@ -41,7 +41,8 @@ pub(super) const FUNCTIONS: &[F] = &[
 fn parse(text: &str) -> Result<Amount> {
     let quantity: Quantity = text.parse().map_err(Error::failed)?;
     let digits = text.trim_start_matches(['+', '-', '0']);
-    let (number, suffix) = digits.split_at(digits.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(digits.len()));
+    let (number, suffix) =
+        digits.split_at(digits.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(digits.len()));
     let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
     // The amount that its last digit stands for.
     let step = format!("{:0<width$}1{suffix}", ".", width = fraction.len());
@@ -66,7 +67,11 @@ fn order(call: &Call<'_, '_>) -> Result<Ordering> {
 
 fn integer<'a>(call: &Call<'_, 'a>) -> Result<Value<'a>> {
     let Amount { quantity, is_integer } = amount(call, 0)?;
-    quantity.as_i64().filter(|_| is_integer).map(Value::Int).ok_or_else(|| Error::failed("cannot convert value to integer"))
+    quantity
+        .as_i64()
+        .filter(|_| is_integer)
+        .map(Value::Int)
+        .ok_or_else(|| Error::failed("cannot convert value to integer"))
 }
 
 fn sum<'a>(call: &Call<'_, 'a>, sign: i64) -> Result<Value<'a>> {
