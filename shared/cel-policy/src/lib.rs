@@ -15,6 +15,7 @@ mod matching;
 mod mutating;
 mod mutation;
 mod params;
+mod patch;
 mod read;
 #[cfg(test)]
 mod tests;

@@ -3,8 +3,8 @@
 use gatehouse_cel::{Env, Error, Layered, Scope, Variables};
 use gatehouse_model::step::Skipped;
 use gatehouse_model::{
-    Context, Discovery, GroupKind, InputError, Json, Mode, Need, PolicyInfo, Request, RuleType, Snapshot, Source,
-    Stage, Step, Trace, kinds,
+    Action, Context, Discovery, GroupKind, InputError, Json, Mode, Need, Outcome, PolicyInfo, Request, RuleType,
+    Snapshot, Source, Stage, Step, Trace, kinds,
 };
 use gatehouse_schema::Schema;
 use serde::Deserialize;
@@ -17,7 +17,8 @@ const UNCHANGED: &str = "its mutations change nothing";
 
 pub struct MutatingPolicies {
     policies: Policies<Mutations>,
-    defaults: bool,
+    /// Whether each result is decoded and defaulted.
+    as_server: bool,
 }
 
 struct Mutations {
@@ -64,12 +65,12 @@ impl MutatingPolicies {
     }
 
     pub fn compile(state: &Snapshot) -> Result<Self, Vec<InputError>> {
-        Policies::compile(state).map(|policies| Self { policies, defaults: true })
+        Policies::compile(state).map(|policies| Self { policies, as_server: true })
     }
 
     /// Leaves out the defaulting that follows each mutation on a server, as `kyverno test` does.
     pub fn without_defaults(self) -> Self {
-        Self { defaults: false, ..self }
+        Self { as_server: false, ..self }
     }
 
     /// The server's second round, after the mutating webhooks: each `IfNeeded` policy that ran in `trace` runs again.
@@ -111,18 +112,25 @@ impl MutatingPolicies {
         if let Some(step) = invocation.stopped(&Admission::new(&seen, context)) {
             return vec![step];
         }
-        let (schema, mut steps) = (Schema::of(context.state, &seen.resource), Vec::new());
+        let mut steps = Vec::new();
         for mutation in &invocation.logic.mutations {
             let admission = Admission::new(&seen, context);
             let inputs = Layered(&admission, &[("params", &invocation.params)]);
-            let applied =
-                mutation.apply(&Scope::with_variables(&inputs, &invocation.logic.variables), &seen.object, &schema);
+            let scope = Scope::with_variables(&inputs, &invocation.logic.variables);
+            let applied = mutation.apply(&scope, &seen, context.state);
+            drop(scope);
             match applied {
-                Ok(object) => seen.to_mut().object = object,
+                Ok(object) if !self.as_server => seen.to_mut().object = object,
+                Ok(mut object) => {
+                    if let Some(message) = undecodable(&seen, &object) {
+                        return vec![
+                            invocation.step(Step::new(Mutations::SOURCE, Outcome::Error, message).action(Action::Deny)),
+                        ];
+                    }
+                    Schema::of(context.state, &seen.resource).apply_defaults(&mut object);
+                    seen.to_mut().object = object;
+                }
                 Err(error) => steps.push(invocation.report(error)),
-            }
-            if self.defaults {
-                schema.apply_defaults(&mut seen.to_mut().object);
             }
         }
         let mut object = seen.into_owned().object;
@@ -135,6 +143,13 @@ impl MutatingPolicies {
         }
         steps
     }
+}
+
+/// The server refuses a patched built-in object that does not fit its type, whatever the failurePolicy.
+fn undecodable(before: &Request, after: &Value) -> Option<String> {
+    let schema = Schema::built_in(&before.resource)?;
+    let error = schema.decode(after).into_iter().find(|error| !schema.decode(&before.object).contains(error))?;
+    Some(format!("Internal error occurred: strict decoding error: {}", error.message))
 }
 
 impl Stage for MutatingPolicies {

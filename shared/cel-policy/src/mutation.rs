@@ -1,13 +1,13 @@
 //! Apply configurations and JSON patches.
 
 use gatehouse_cel::{Env, Error, Program, Result as Evaluated, Scope, Type, Value as Cel};
+use gatehouse_model::{Json, Lookup, Request, Snapshot};
 use gatehouse_schema::Schema;
-use json_patch::{Patch, PatchErrorKind};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::conditions::in_expression;
-use crate::{Problems, read};
+use crate::{Problems, patch, read};
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 enum PatchType {
@@ -53,50 +53,28 @@ impl Mutation {
         written.filter_map(compile).collect()
     }
 
-    /// The object as it would be afterwards, before any defaulting.
-    pub fn apply<'a>(&'a self, scope: &Scope<'a>, object: &Value, schema: &Schema) -> Evaluated<Value> {
+    /// The request's object as it would be afterwards, before any defaulting.
+    pub fn apply<'a>(&'a self, scope: &Scope<'a>, request: &Request, state: &Snapshot) -> Evaluated<Value> {
         let result = self.program.eval(scope).map_err(in_expression(&self.program))?;
-        let mut changed = object.clone();
-        if self.patch_type == PatchType::ApplyConfiguration {
-            check_type_names(&result, "Object")?;
-            let merged = schema.merge_configuration(&mut changed, &result.to_json()?);
-            return merged.map(|()| changed).map_err(|cause| Error::failed(format!("error applying patch: {cause}")));
+        if self.patch_type == PatchType::JsonPatch {
+            return patch::apply(&request.object, result.to_json()?.items())
+                .map_err(|cause| Error::failed(format!("JSON Patch: {cause}")));
         }
-        let mut operations = result.to_json()?;
-        for operation in operations.as_array_mut().into_iter().flatten() {
-            from_the_end(operation, object);
+        check_type_names(&result, "Object")?;
+        let (configuration, mut changed) = (result.to_json()?, request.object.clone());
+        if Schema::built_in(&request.resource).is_none()
+            && has_list(&configuration)
+            && let Lookup::Unknown(reason) = Schema::definition(state, &request.resource)
+        {
+            return Err(Error::unknown(format!("how its lists merge depends on the CRD: {reason}")));
         }
-        let Patch(operations) =
-            serde_json::from_value(operations).map_err(|e| Error::failed(format!("JSON Patch: {e}")))?;
-        match json_patch::patch_unsafe(&mut changed, &operations) {
-            Ok(()) => Ok(changed),
-            Err(error) => {
-                let operation = serde_json::to_value(&operations[error.operation]).unwrap_or_default();
-                let (verb, path) = (operation["op"].as_str().unwrap_or_default(), error.path);
-                // A test that does not hold, or finds no last key, makes the whole patch do nothing.
-                let has_parent = path.parent().is_some_and(|parent| changed.pointer(parent.as_str()).is_some());
-                if matches!(error.kind, PatchErrorKind::TestFailed) || verb == "test" && has_parent {
-                    return Ok(object.clone());
-                }
-                let path = if verb == "add" { format!("\"{path}\"") } else { path.to_string() };
-                Err(Error::failed(format!(
-                    "JSON Patch: {verb} operation does not apply: doc is missing path: {path}: missing value"
-                )))
-            }
-        }
+        let merged = Schema::of(state, &request.resource).merge_configuration(&mut changed, &configuration);
+        merged.map(|()| changed).map_err(|cause| Error::failed(format!("error applying patch: {cause}")))
     }
 }
 
-/// Go's JSON Patch counts a negative index from the end of the list.
-fn from_the_end(operation: &mut Value, object: &Value) {
-    let resolved = operation["path"].as_str().and_then(|path| {
-        let (list, back) = path.rsplit_once("/-")?;
-        let length = object.pointer(list)?.as_array()?.len() + usize::from(operation["op"] == "add");
-        Some(format!("{list}/{}", length.checked_sub(back.parse().ok()?)?))
-    });
-    if let Some(path) = resolved {
-        operation["path"] = path.into();
-    }
+fn has_list(value: &Value) -> bool {
+    value.is_array() || value.entries().any(|(_, inner)| has_list(inner))
 }
 
 /// `Object.spec{…}` may stand only at `spec`.

@@ -12,9 +12,11 @@ fn the_table_of_expressions_holds_the_servers_answers() {
     let plane = ControlPlane::shared();
     let lines = include_str!("../../../shared/cel/src/cases.txt").lines();
     let cases = lines.filter(|line| !line.is_empty() && !line.starts_with('#'));
-    let (refused, accepted): (Vec<_>, Vec<_>) =
-        cases.map(|line| line.split_once("  => ").unwrap_or((line, "true"))).partition(|(_, answer)| *answer == "refused");
-    let objects = |validations: Vec<Value>| policy_and_binding("expressions", json!({"validations": validations}), json!({}));
+    let (refused, accepted): (Vec<_>, Vec<_>) = cases
+        .map(|line| line.split_once("  => ").unwrap_or((line, "true")))
+        .partition(|(_, answer)| *answer == "refused");
+    let objects =
+        |validations: Vec<Value>| policy_and_binding("expressions", json!({"validations": validations}), json!({}));
 
     for (source, _) in refused {
         let [policy, _] = objects(vec![json!({"expression": source})]);
@@ -23,9 +25,7 @@ fn the_table_of_expressions_holds_the_servers_answers() {
 
     // One policy holds them all, and the Pod picks one by its number.
     let sources = accepted.iter().map(|(source, _)| *source).chain(["false"]).enumerate();
-    let picked = |(number, source)| {
-        json!({"expression": format!("object.metadata.generateName != 'c{number}' || ({source})"), "message": "false"})
-    };
+    let picked = |(number, source)| json!({"expression": format!("object.metadata.generateName != 'c{number}' || ({source})"), "message": "false"});
     plane.apply(&stream(objects(sources.map(picked).collect())));
     let answer = |number: usize| {
         let mut pod: Value = serde_json::from_str(include_str!("../../../shared/cel/src/cases.json")).unwrap();

@@ -13,7 +13,8 @@ struct Scenario {
 
 fn scenarios() -> Vec<Scenario> {
     let documents = gatehouse_manifest::documents("scenarios.yaml", include_str!("scenarios.yaml")).unwrap();
-    let scenario = |written: &Value| Scenario { name: format!("cel-{}", written["name"].text()), written: written.clone() };
+    let scenario =
+        |written: &Value| Scenario { name: format!("cel-{}", written["name"].text()), written: written.clone() };
     documents[0].value.items().iter().map(scenario).collect()
 }
 
@@ -22,8 +23,11 @@ fn state(scenarios: &[Scenario]) -> String {
         let metadata = json!({"name": name, "namespace": "cel", "labels": {"rules": "images"}});
         json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"registry": registry}})
     });
-    let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "cel", "labels": {"tier": "gold"}}});
-    let policies = scenarios.iter().flat_map(|s| policy_and_binding(&s.name, s.written["policy"].clone(), s.written["binding"].clone()));
+    let namespace =
+        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "cel", "labels": {"tier": "gold"}}});
+    let policies = scenarios
+        .iter()
+        .flat_map(|s| policy_and_binding(&s.name, s.written["policy"].clone(), s.written["binding"].clone()));
     stream([namespace].into_iter().chain(params).chain(policies))
 }
 
@@ -37,9 +41,9 @@ impl Scenario {
     fn difference(&self, answer: Result<&Value, &str>) -> Option<String> {
         let agrees = match (self.written["denied"].as_str(), answer) {
             (Some(expected), Err(message)) => message.ends_with(&expected.replace("NAME", &self.name)),
-            (None, Ok(pod)) => {
-                self.written["stored"].entries().all(|(pointer, value)| pod.pointer(pointer).unwrap_or(&Value::Null) == value)
-            }
+            (None, Ok(pod)) => self.written["stored"]
+                .entries()
+                .all(|(pointer, value)| pod.pointer(pointer).unwrap_or(&Value::Null) == value),
             _ => false,
         };
         (!agrees).then(|| format!("{}: {}\n", self.name, answer.map_or_else(Into::into, Value::to_string)))

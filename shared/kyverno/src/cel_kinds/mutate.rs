@@ -3,7 +3,6 @@
 use gatehouse_cel::Error;
 use gatehouse_cel_policy::{Admission, Match, MatchResources};
 use gatehouse_model::{Context, Effect, Json, Outcome, Request, Trace};
-use gatehouse_schema::Schema;
 use serde_json::Value;
 
 use super::policy::Targets;
@@ -25,12 +24,11 @@ pub fn incoming(run: &Run<'_>, admission: &Admission<'_>, trace: &mut Trace) -> 
 fn mutated(run: &Run<'_>, admission: &Admission<'_>) -> Result<Value, Stop> {
     run.scope(&run.host(admission)?)?;
     let (logic, mut request) = (run.logic()?, admission.request.clone());
-    let schema = Schema::of(admission.context.state, &request.resource);
     // Each mutation sees what the one before it made.
     for mutation in &logic.mutations {
         let current = Admission::new(&request, &admission.context);
         let host = super::host::Host::new(&current, run.policy.namespace(), run.engine.suite.as_ref());
-        let object = mutation.apply(&logic.block.scope(&host), &request.object, &schema);
+        let object = mutation.apply(&logic.block.scope(&host), &request, admission.context.state);
         request.object = object.map_err(|error| run.failed(error))?;
     }
     Ok(request.object)
