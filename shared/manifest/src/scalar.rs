@@ -32,7 +32,13 @@ fn number(text: &str) -> Plain {
     if matches!(text.strip_prefix(['+', '-']).unwrap_or(text), ".inf" | ".Inf" | ".INF") {
         return Plain::Float(f64::INFINITY);
     }
-    let digits = if text.contains('_') && !text.starts_with("._") { &text.replace('_', "") } else { text };
+    // Underscores may stand anywhere, but only between digits in a number that starts with a dot.
+    let is_digit = |c: char| c.is_ascii_digit();
+    let is_stray = |(at, _)| !text[..at].ends_with(is_digit) || !text[at + 1..].starts_with(is_digit);
+    if text.starts_with('.') && text.match_indices('_').any(is_stray) {
+        return Plain::Text;
+    }
+    let digits = if text.contains('_') { &text.replace('_', "") } else { text };
     if let Some(integer) = integer(digits) {
         return Plain::Integer(integer);
     }
@@ -41,6 +47,10 @@ fn number(text: &str) -> Plain {
 }
 
 fn integer(text: &str) -> Option<Number> {
+    // Only a binary number may have its sign after its prefix.
+    if let Some(signed) = text.strip_prefix("0b").and_then(|digits| i64::from_str_radix(digits, 2).ok()) {
+        return Some(signed.into());
+    }
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     let (radix, digits) = match unsigned.as_bytes() {
         [b'0', b'x' | b'X', ..] => (16, &unsigned[2..]),

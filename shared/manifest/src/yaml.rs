@@ -112,7 +112,13 @@ impl<'a, S: Sink> Loader<'a, S> {
             ErrorKind::RecursionLimitExceeded => limits::too_deep(),
             _ => format!("invalid YAML: {}", error.info()),
         };
-        template::blame(self.piece, error.marker().line(), &cause)
+        let mut line = error.marker().line();
+        // The parser points at the value before a line that is indented with a tab.
+        if cause.ends_with("found a tab") {
+            let mut after = self.piece.text.lines().skip(line);
+            line += after.position(|text| text.trim_start_matches(' ').starts_with('\t')).map_or(0, |index| index + 1);
+        }
+        template::blame(self.piece, line, &cause)
     }
 
     #[cold]

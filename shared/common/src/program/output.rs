@@ -36,7 +36,8 @@ impl Pipe {
         if !self.closed {
             match act(io::stdout()) {
                 Err(error) if error.kind() == ErrorKind::BrokenPipe => self.closed = true,
-                result => result?,
+                Err(error) => return Err(io::Error::new(error.kind(), format!("cannot write the output: {error}"))),
+                Ok(()) => {}
             }
         }
         Ok(())

@@ -6,6 +6,8 @@ mod file;
 pub mod findings;
 mod progress;
 mod table;
+#[cfg(test)]
+mod tests;
 mod text;
 
 pub(crate) use colour::paint_stderr;
