@@ -133,6 +133,10 @@ fn clean(line: &str) -> String {
         let rest = part.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
         text += rest.strip_prefix(['m', 'K']).unwrap_or(part);
     }
+    // kubectl puts any message with the code 401 in brackets, a webhook's too.
+    if text.contains("logged in to the server (") && text.contains("admission webhook") && text.ends_with(')') {
+        text.pop();
+    }
     let before_escape = text.split_once("\\\"").map_or("", |(before, _)| before);
     let in_log_value =
         before_escape.rsplit_once('"').is_some_and(|(key, _)| key.ends_with('=') || key.trim_end().ends_with("\":"));

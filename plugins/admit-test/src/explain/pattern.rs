@@ -80,26 +80,34 @@ pub struct Match<'a> {
     captures: Vec<(&'static str, &'a str)>,
 }
 
-/// Matches a template such as `exceeded quota: {policy}, requested: {requested}` in one pass.
+/// A template is tried at this many places, so that the time stays linear in the text.
+const ATTEMPTS: usize = 16;
+
+/// Matches a template such as `exceeded quota: {policy}, requested: {requested}`.
 ///
-/// A capture ends at the next literal, or with its line. `{body}` may span lines. One that starts the template is a word.
+/// A capture ends at the next literal or with its line, and holds no quote if it is between quotes. `{body}` may span
+/// lines. A capture that starts the template is one word.
 pub fn find<'a>(template: &'static str, text: &'a str) -> Option<Match<'a>> {
-    let mut parts = template.split('{');
-    let head = parts.next()?;
-    let mut parts = parts.filter_map(|part| part.split_once('}')).peekable();
-    let start = match parts.peek() {
-        Some((_, literal)) if head.is_empty() => text[..text.find(literal)?].trim_end_matches(is_in_word).len(),
-        _ => text.find(head)?,
+    let (word, template) = match template.strip_prefix('{').and_then(|rest| rest.split_once('}')) {
+        Some((key, rest)) => (Some(key), rest),
+        None => (None, template),
     };
-    let mut rest = &text[start + head.len()..];
-    let mut captures = Vec::new();
-    for (key, literal) in parts {
-        let reach = if key == "body" { rest } else { rest.lines().next().unwrap_or_default() };
-        let end = if literal.is_empty() { reach.len() } else { reach.find(literal)? };
-        captures.push((key, &rest[..end]));
-        rest = &rest[end + literal.len()..];
-    }
-    Some(Match { start, captures })
+    let head = template.split('{').next()?;
+    text.match_indices(head).take(ATTEMPTS).find_map(|(at, _)| {
+        let start = if word.is_some() { text[..at].trim_end_matches(is_in_word).len() } else { at };
+        let mut captures = Vec::from_iter(word.map(|key| (key, &text[start..at])));
+        let (mut before, mut rest) = (head, &text[at + head.len()..]);
+        for (key, literal) in template.split('{').skip(1).filter_map(|part| part.split_once('}')) {
+            let reach = if key == "body" { rest } else { rest.lines().next().unwrap_or_default() };
+            let end = if literal.is_empty() { reach.len() } else { reach.find(literal)? };
+            if before.ends_with('"') && literal.starts_with('"') && rest[..end].contains('"') {
+                return None;
+            }
+            captures.push((key, &rest[..end]));
+            (before, rest) = (literal, &rest[end + literal.len()..]);
+        }
+        Some(Match { start, captures })
+    })
 }
 
 fn is_in_word(c: char) -> bool {

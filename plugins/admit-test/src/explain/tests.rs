@@ -107,6 +107,16 @@ fn a_refusal_names_who_what_and_where() {
 }
 
 #[test]
+fn the_file_and_the_object_are_told_apart() {
+    let found = one(
+        r#"Error from server (Forbidden): error when creating "a b.yaml": pods "web" is forbidden: maximum cpu usage per Container is 1, but limit is 2"#,
+    );
+    assert_eq!([found.file, found.resource, found.name].map(Option::unwrap), ["a b.yaml", "pods", "web"]);
+    assert_eq!(found.cause, "The cpu of a Container is outside what the namespace's LimitRange allows.");
+    assert_eq!(found.message.unwrap(), "the maximum is 1, but limit is 2");
+}
+
+#[test]
 fn kyverno_gives_one_diagnosis_a_rule() {
     let text = r#"Error from server: error when creating "app.yaml": admission webhook "validate.kyverno.svc-fail" denied the request: 
 

@@ -57,12 +57,17 @@ pub static PATTERNS: &[Pattern] = &[
         next: ["kubectl get resourcequotas -n {namespace}"],
     },
     pattern! { "limit-range", Plugin("LimitRanger"),
-        texts: ["{bound} {measure} usage per {unit} is {message}", "{measure} max limit to request ratio per {unit} is {message}"],
+        texts: ["{bound}imum {measure} usage per {unit} is {message}",
+            "{measure} max limit to request ratio per {unit} is {message}"],
         cause: "The {measure} of a {unit} is outside what the namespace's LimitRange allows.",
         fix: "Bring the requests and limits within the range, or widen the LimitRange.",
         next: ["kubectl describe limitranges -n {namespace}"],
         refine: |pattern, facts| {
-            let bound = Some(facts.get("bound")).filter(|bound| !bound.is_empty()).unwrap_or("maximum ratio");
+            let bound = match facts.get("bound") {
+                "min" => "minimum",
+                "max" => "maximum",
+                _ => "highest ratio of limit to request",
+            };
             let message = format!("the {bound} is {}", facts.get("message").trim_end_matches(']'));
             vec![pattern.diagnosis(&facts.with("message", &message))]
         },

@@ -49,7 +49,14 @@ pub static PATTERNS: &[Pattern] = &[
         fix: TYPE_FIX,
         next: [DRY_RUN],
     },
-    pattern! { "undecodable", Validation,
+    pattern! { "wrong-type", Validation,
+        texts: ["value: cannot convert {_} to {wanted}", "value: unrecognized type: {wanted}"],
+        cause: "A field that needs a value of type {wanted} has another.",
+        fix: TYPE_FIX,
+        next: [DRY_RUN],
+        refine: |pattern, facts| vec![pattern.diagnosis(&facts.with("field", ""))],
+    },
+    pattern! { "bad-quantity", Validation,
         texts: ["quantities must match the regular expression", "unable to parse quantity's suffix"],
         cause: "A request, limit or size is not a quantity.",
         fix: "Write it as in 250m, 2, 512Mi or 1Gi. MB and GB are not suffixes.",
@@ -123,7 +130,9 @@ fn invalid(general: &Pattern, mut facts: Facts) -> Vec<Diagnosis> {
     };
     let diagnose = |(field, reason): (&str, &str)| {
         let facts = facts.clone().with("field", field).with("message", &without_bulk(field, reason));
-        narrow(general, REASONS, &facts, facts.get("message"))
+        // A patch that cannot be decoded is wrong in one of the ways that a whole object can be.
+        let patterns = if field == "patch" { &PATTERNS[1..] } else { REASONS };
+        narrow(general, patterns, &facts, facts.get("message"))
     };
     causes.into_iter().filter_map(|cause| cause.split_once(": ")).flat_map(diagnose).collect()
 }
