@@ -8,10 +8,8 @@ use gatehouse_common::cluster::{Client, side_by_side};
 use gatehouse_common::program::InputErrors;
 use gatehouse_common::render::Progress;
 use gatehouse_common::state::State;
-use gatehouse_model::{Json, Object, Operation, Request, Snapshot, Source, Step, UserInfo};
-use gatehouse_schema::Schema;
+use gatehouse_model::{Operation, Request, Snapshot, Source, Step, UserInfo};
 use rayon::prelude::*;
-use serde_json::Value;
 
 use super::reconcile::{Blind, reconcile};
 use super::server::{self, Heard, Word};
@@ -48,8 +46,7 @@ pub fn judge(
     question: &Question<'_>,
     simulated: Vec<Simulated>,
 ) -> anyhow::Result<Vec<Answer>> {
-    let pairs = question.objects.iter().zip(&simulated);
-    let trials: Vec<Trial> = pairs.flat_map(|(input, simulated)| trials(state, question, input, simulated)).collect();
+    let trials: Vec<Trial> = simulated.iter().flat_map(|simulated| trials(state, question, simulated)).collect();
     let progress = Progress::new("dry-runs", trials.len());
     let heard = side_by_side(&trials, |trial| {
         progress.advance(1);
@@ -78,13 +75,13 @@ pub fn judge(
     Ok(answers.collect())
 }
 
-fn trials(state: &State, question: &Question<'_>, input: &Object, simulated: &Simulated) -> Vec<Trial> {
+fn trials(state: &State, question: &Question<'_>, simulated: &Simulated) -> Vec<Trial> {
     let unseen = |depends_on: &[usize]| match depends_on.first().and_then(|place| question.objects.get(*place)) {
         Some(earlier) => Some(format!("it has not stored {}", earlier.id())),
         None => (!state.with().is_empty()).then(|| "it has not stored the objects of --with".to_owned()),
     };
     let request = &simulated.admission.request;
-    let own = Request { object: sent(state.base(), input, request), ..request.clone() };
+    let own = Request { object: simulated.sent.clone(), ..request.clone() };
     let mut trials = vec![Trial { request: own, role: Role::Own, unseen: unseen(&simulated.depends_on) }];
     if let Some(pods) = &simulated.pods {
         let mut pod = Request { object: pods.sent.clone(), ..pods.admission.request.clone() };
@@ -99,22 +96,6 @@ fn trials(state: &State, question: &Question<'_>, input: &Object, simulated: &Si
         trials.push(Trial { request: pod, role, unseen });
     }
     trials
-}
-
-/// What `kubectl apply` would have the server store.
-fn sent(state: &Snapshot, input: &Object, request: &Request) -> Value {
-    let object = input.in_namespace(&request.namespace).to_value();
-    match request.operation {
-        Operation::Update => {
-            let old = &request.old_object;
-            let _last = old["metadata"]["annotations"]["kubectl.kubernetes.io/last-applied-configuration"].text();
-            let mut merged = old.clone();
-            let _ = Schema::of(state, &request.resource).merge_configuration(&mut merged, &object);
-            merged
-        }
-        Operation::Delete => Value::Null,
-        Operation::Create | Operation::Connect => object,
-    }
 }
 
 impl Trial {
