@@ -3,7 +3,8 @@
 use gatehouse_model::{Json, workload};
 use serde_json::Value;
 
-use crate::{Container, Offence, Version};
+use crate::violation::setters;
+use crate::{Container, Offence, Version, Violation};
 
 pub(crate) struct Pod<'a> {
     pub annotations: &'a Value,
@@ -37,11 +38,16 @@ impl<'a> Pod<'a> {
         std::iter::once(self.itself()).chain(self.containers())
     }
 
-    /// The containers that leave a setting to a Pod that does not have it either.
-    pub fn lacking(&self, path: &[&str]) -> Vec<Offence> {
-        let lacks = |part: &Part<'_>| part.value["securityContext"][path[0]].is_null();
+    /// A violation if containers leave a setting to a Pod that does not have it either. `wanted` words its value.
+    pub fn require(&self, path: &[&str], reason: &'static str, wanted: &str) -> Option<Violation> {
+        let lacks = |part: &Part<'_>| part.setting(&path[..1]).is_null();
         let containers = self.containers().filter(|container| lacks(&self.itself()) && lacks(container));
-        containers.map(|container| container.setting_offence(path, Value::Null)).collect()
+        let offences = containers.map(|container| container.setting_offence(path, Value::Null)).collect();
+        let setting = || format!("securityContext.{}", path.join("."));
+        let found =
+            Violation::of(offences, reason, |it| format!("pod or {} must set {}{wanted}", setters(it), setting()))?;
+        // On the Pod it also covers containers that a webhook adds.
+        Some(Violation { field: format!("spec.{}", setting()), ..found })
     }
 
     /// Linux-only settings are not asked of Windows Pods.

@@ -128,7 +128,7 @@ fn judge(pod: &Value, path: &[&str], modes: &[(Action, Standard)], context: &Con
             clean = false;
             if background || !told.contains(&violation) {
                 let verb = if action == Action::Deny { "violates" } else { "would violate" };
-                let field = [path, &[violation.offences[0].field.as_str()]].concat().join(".");
+                let field = [path, &[violation.field.as_str()]].concat().join(".");
                 let failure = step(Outcome::Fail, format!("{verb} PodSecurity \"{name}\": {violation}"));
                 steps.push(failure.rule(check.id).field(field).fix(violation.fix));
                 told.push(violation);

@@ -17,6 +17,8 @@ pub struct Violation {
     pub reason: &'static str,
     pub detail: String,
     pub fix: &'static str,
+    /// Where to make the fix, from the Pod's root.
+    pub field: String,
     /// Never empty.
     pub offences: Vec<Offence>,
 }
@@ -46,7 +48,8 @@ impl Violation {
         reason: &'static str,
         detail: impl FnOnce(&[Offence]) -> String,
     ) -> Option<Self> {
-        (!offences.is_empty()).then(|| Self { reason, detail: detail(&offences), offences, ..Self::default() })
+        let field = offences.first()?.field.clone();
+        Some(Self { reason, detail: detail(&offences), field, offences, ..Self::default() })
     }
 }
 

@@ -123,7 +123,7 @@ fn random_pods_get_the_servers_words() {
             counts[usize::from(code == 403)] += 1;
         }
     }
-    assert!(counts[0] > 30 && counts[1] > 300, "admitted and denied: {counts:?}");
+    assert!(counts.iter().all(|count| *count > 200), "admitted and denied: {counts:?}");
 }
 
 #[test]

@@ -24,9 +24,5 @@ fn find(pod: &Pod<'_>) -> Option<Violation> {
     Violation::of(refusals.collect(), reason, |found| {
         format!("{} must not set securityContext.runAsNonRoot=false", setters(found))
     })
-    .or_else(|| {
-        Violation::of(pod.lacking(&path), reason, |found| {
-            format!("pod or {} must set securityContext.runAsNonRoot=true", setters(found))
-        })
-    })
+    .or_else(|| pod.require(&path, reason, "=true"))
 }

@@ -3,7 +3,6 @@
 use super::Check;
 use super::seccomp_baseline::unconfined;
 use crate::pod::Pod;
-use crate::violation::setters;
 use crate::{Level, Violation};
 
 pub const CHECK: Check = Check {
@@ -21,9 +20,6 @@ fn find(pod: &Pod<'_>) -> Option<Violation> {
         return None;
     }
     unconfined(pod).or_else(|| {
-        Violation::of(pod.lacking(&["seccompProfile", "type"]), "seccompProfile", |found| {
-            let who = setters(found);
-            format!(r#"pod or {who} must set securityContext.seccompProfile.type to "RuntimeDefault" or "Localhost""#)
-        })
+        pod.require(&["seccompProfile", "type"], "seccompProfile", r#" to "RuntimeDefault" or "Localhost""#)
     })
 }
