@@ -105,10 +105,10 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// Old servers and typed clients write what is unset as `{}` or `[]`. An empty `deny` means to deny always.
+    /// Old servers and typed clients write what is unset as `{}` or `[]`. An empty `deny` or `pattern` is meant.
     fn holds(&self, key: &str) -> bool {
         let value = Val::from(&self.value[key]);
-        value.is_truthy() || key == "deny" && !value.is_null()
+        value.is_truthy() || matches!(key, "deny" | "pattern") && !value.is_null()
     }
 
     /// A template of just these keys.

@@ -44,7 +44,7 @@ pub use kind::KindPattern;
 pub use matching::{Filter, Match, Selector, Subject};
 pub use settings::{ExceptionScope, ResourceFilter, Settings};
 pub use stage::Kyverno;
-pub use supplied::{PolicyValues, RuleValues, Supplied, Values};
+pub use supplied::{PolicyValues, RuleValues, Supplied, UNSUPPLIED, Values};
 
 pub const CLUSTER_POLICY: GroupKind = GroupKind::known("kyverno.io", "ClusterPolicy");
 pub const POLICY: GroupKind = GroupKind::known("kyverno.io", "Policy");

@@ -91,8 +91,9 @@ fn durations(key: &Val<'_>, value: &Val<'_>) -> Option<Ordering> {
     Some(side(key)?.cmp(&side(value)?))
 }
 
+/// A longer run of digits, such as a key's modulus, is past what a quantity holds, and is compared as text.
 fn quantity(value: &Val<'_>) -> Option<Quantity> {
-    value.as_str().filter(|text| text.contains(|c: char| c.is_ascii_digit()))?.parse().ok()
+    value.as_str().filter(|text| text.len() < 29 && text.contains(|c: char| c.is_ascii_digit()))?.parse().ok()
 }
 
 fn number(value: &Val<'_>) -> Option<f64> {

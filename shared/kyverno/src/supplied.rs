@@ -13,6 +13,9 @@ use serde_json::{Map, Value};
 use crate::context::Scope;
 use crate::val::Val;
 
+/// How the reason starts when a rule reads context that its suite leaves out. Kyverno's CLI calls that an error.
+pub const UNSUPPLIED: &str = "the suite gives no value for the context entry";
+
 /// Variables by dotted name, such as `request.operation` or `dictionary.data.env`.
 pub type Values = Map<String, Value>;
 
@@ -88,9 +91,15 @@ impl Supplied {
 
     /// Binds the values that [`Supplied::request`] leaves.
     pub(crate) fn scope<'a>(&'a self, policy: &str, rule: &str, mut scope: Scope<'a>) -> Scope<'a> {
-        scope.rule_values = self.policies.get(policy).and_then(|policy| policy.rules.get(rule));
-        let values = self.values(policy, &scope.request().name);
-        let rest = values.filter(|(name, _)| !matches!(keys(name)[..], ["request", "object" | "oldObject", ..]));
+        let names = [Some(rule), rule.strip_prefix("autogen-cronjob-"), rule.strip_prefix("autogen-")];
+        let rules = self.policies.get(policy).map(|policy| &policy.rules);
+        scope.rule_values = names.into_iter().find_map(|name| rules?.get(name?));
+        let is_in_request = |(name, value): &(&String, &Value)| match keys(name)[..] {
+            ["request", "operation"] => matches!(value.text(), "CREATE" | "UPDATE" | "DELETE"),
+            ["request", "object" | "oldObject", ..] => true,
+            _ => false,
+        };
+        let rest = self.values(policy, &scope.request().name).filter(|value| !is_in_request(value));
         rest.fold(scope, |scope, (name, value)| scope.assign(name, value.into()))
     }
 }

@@ -9,10 +9,7 @@ use crate::fault::{Eval, Fault};
 use crate::val::Val;
 
 pub fn call<'a>(scope: &Scope<'a>, call: &Value) -> Eval<Val<'a>> {
-    if let Some(url) = call["service"]["url"].as_str() {
-        return Err(Fault::Unknown(format!("the rule calls the service at {url}")));
-    }
-    let url = call["urlPath"].text();
+    let url = call["service"]["url"].as_str().unwrap_or(call["urlPath"].text());
     let unsupported = || Fault::Unknown(format!("the rule's API call to {url} is not simulated"));
     let (path, query) = url.split_once('?').unwrap_or((url, ""));
     let parts: Vec<&str> = path.split('/').filter(|part| !part.is_empty()).collect();

@@ -28,6 +28,8 @@ enum Source {
     Variable,
     ConfigMap,
     ApiCall,
+    /// An `apiCall` to something other than the API server.
+    Service,
     Global,
     Registry,
 }
@@ -57,7 +59,7 @@ impl Entry {
         let (Some((body, source, known)), None) = (given.next(), given.next()) else {
             return Err(field.error(format!("needs exactly one of {}", keys.join(", "))));
         };
-        body.only(known)?;
+        let source = if body.only(known)?.given("service").is_some() { Source::Service } else { source };
         let request: Vec<&str> = known.iter().copied().filter(|key| !["jmesPath", "default"].contains(key)).collect();
         Ok(Self {
             name: field.get("name").required_text()?.into(),
@@ -79,7 +81,7 @@ impl Entry {
         }
         if let Some(supplied) = scope.shared.supplied {
             let value = scope.lookup(&self.name)?;
-            if value.is_some() || !supplied.has_cluster && self.source != Source::Registry {
+            if value.is_some() || !supplied.has_cluster && !matches!(self.source, Source::Registry | Source::Service) {
                 return Ok(value);
             }
         }
@@ -93,6 +95,7 @@ impl Entry {
                 (Err(Fault::Error(_)), default) if !default.is_null() => return Ok(Some(default)),
                 (data, _) => data.map_err(|fault| fault.during("failed to fetch data for APICall")),
             },
+            Source::Service => Err(Fault::Unknown(format!("the rule calls the service at {}", given["service"]["url"].text()))),
             _ => Err(Fault::Unknown(format!("the rule looks up {} in its registry", given["reference"].text()))),
         }?;
         let Some(query) = &self.query else { return Ok(Some(data)) };

@@ -12,7 +12,7 @@ pub use self::entry::Entry;
 use crate::fault::{Budget, Eval, Fault};
 use crate::jmespath::{Host, Query, Root};
 use crate::val::{Text, Val};
-use crate::{RuleValues, Settings, Supplied, image};
+use crate::{RuleValues, Settings, Supplied, UNSUPPLIED, image};
 
 /// One request, with what has been worked out from it.
 struct Shared<'a> {
@@ -190,7 +190,7 @@ impl<'a> Scope<'a> {
             other => Ok(other),
         };
         query.search(Root::Variables(&variable), &self.host()).map_err(|fault| match unloaded {
-            Some(entry) => Fault::Unknown(format!("the suite gives no value for the context entry {}", entry.name)),
+            Some(entry) => Fault::Unknown(format!("{UNSUPPLIED} {}", entry.name)),
             None => fault.during("JMESPath query failed"),
         })
     }

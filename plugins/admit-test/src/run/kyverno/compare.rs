@@ -1,10 +1,58 @@
 //! Holds a patched or generated object against the one in a suite's file.
 
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use gatehouse_model::finding::Status;
 use gatehouse_model::{Json, Object, ObjectRef, kinds};
 use serde_json::Value;
 
+use super::spec::{Expected, Reported, Test};
+use super::world;
+
+/// The files that a suite's results name in `patchedResources` and `generatedResource`.
+#[derive(Default)]
+pub struct Files {
+    objects: HashMap<PathBuf, Vec<Object>>,
+    /// Those that hold at least one of the resources that they are named for.
+    useful: HashSet<PathBuf>,
+}
+
+impl Files {
+    pub fn read(test: &Test, folder: &Path) -> anyhow::Result<Self> {
+        let mut files = Self::default();
+        for expected in &test.results {
+            for file in expected.patched_resources.iter().chain(&expected.generated_resource) {
+                if !files.objects.contains_key(file) {
+                    files.objects.insert(file.clone(), world::read(folder, [file])?);
+                }
+                let is_held = |name: &String| files.objects[file].iter().any(|one| name.rsplit('/').next() == Some(one.name()));
+                if expected.resources.is_empty() || expected.resources.iter().any(is_held) {
+                    files.useful.insert(file.clone());
+                }
+            }
+        }
+        Ok(files)
+    }
+
+    /// What is wrong with these objects, if anything is. Kyverno's CLI passes over one that the file lacks.
+    pub fn compare(&self, expected: &Expected, objects: &[&Value], lenient: bool) -> Option<(Status, String)> {
+        let file = expected.generated_resource.as_ref().or(expected.patched_resources.as_ref())?;
+        let verdicts = objects.iter().filter_map(|actual| {
+            let id = ObjectRef::of(actual);
+            let Some(wanted) = counterpart(actual, self.objects.get(file)?) else {
+                let excused = lenient && expected.result != Reported::Fail || self.useful.contains(file);
+                let status = if excused && expected.generated_resource.is_none() { Status::Warn } else { Status::Fail };
+                return Some((status, format!("{} has no {id} to compare with", file.display())));
+            };
+            difference(actual, wanted).map(|how| (Status::Fail, format!("{id} is not as expected: {how}")))
+        });
+        verdicts.min_by_key(|(status, _)| *status != Status::Fail)
+    }
+}
+
 /// The object in the file that stands for this one. No namespace and `default` are the same.
-pub fn counterpart<'f>(actual: &Value, file: &'f [Object]) -> Option<&'f Object> {
+fn counterpart<'f>(actual: &Value, file: &'f [Object]) -> Option<&'f Object> {
     let id = ObjectRef::of(actual);
     let home = |namespace: &str| if namespace == "default" { String::new() } else { namespace.to_owned() };
     file.iter().find(|object| {
@@ -37,7 +85,7 @@ fn comparable(object: &Value) -> Value {
 }
 
 /// The first place where they differ, in words. A Secret's values are not shown.
-pub fn difference(actual: &Value, expected: &Object) -> Option<String> {
+fn difference(actual: &Value, expected: &Object) -> Option<String> {
     let (actual, wanted) = (comparable(actual), comparable(expected.json()));
     let (path, actual, wanted) = first_difference(&actual, &wanted)?;
     let path = path.trim_start_matches('.');

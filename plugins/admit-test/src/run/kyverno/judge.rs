@@ -1,9 +1,8 @@
 //! Turns each expected result into cases.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use gatehouse_kyverno::UNSUPPLIED;
 use gatehouse_model::finding::Status;
 use gatehouse_model::kinds::split_api_version;
 use gatehouse_model::step::Skipped;
@@ -11,7 +10,7 @@ use gatehouse_model::suggest::hint;
 use gatehouse_model::{Effect, Object, ObjectRef, Outcome, Step, Trace};
 use serde_json::Value;
 
-use super::compare::{counterpart, difference};
+use super::compare::Files;
 use super::evaluate::{Evaluated, Family};
 use super::spec::{Expected, Reported, ResourceSpec};
 use super::world::{self, World};
@@ -20,11 +19,10 @@ use crate::run::case::{Case, Options};
 pub struct Judge<'j> {
     world: &'j World,
     evaluated: &'j [Evaluated],
-    folder: &'j Path,
     options: &'j Options,
     subjects: Vec<(ObjectRef, Subject)>,
     by_name: HashMap<String, Vec<usize>>,
-    files: HashMap<PathBuf, Vec<Object>>,
+    files: Files,
 }
 
 /// What a case can be about.
@@ -81,7 +79,7 @@ fn preferring<T>(mut all: Vec<T>, test: impl Fn(&T) -> bool) -> Vec<T> {
 }
 
 impl<'j> Judge<'j> {
-    pub fn new(world: &'j World, evaluated: &'j [Evaluated], folder: &'j Path, options: &'j Options) -> Self {
+    pub fn new(world: &'j World, evaluated: &'j [Evaluated], files: Files, options: &'j Options) -> Self {
         let requests =
             world.requests.iter().enumerate().map(|(i, request)| (ObjectRef::of(&request.object), Subject::Request(i)));
         let targets = world.targets.iter().map(|target| (target.id().clone(), Subject::Target));
@@ -95,15 +93,10 @@ impl<'j> Judge<'j> {
             .iter()
             .enumerate()
             .for_each(|(place, (id, _))| by_name.entry(id.name.clone()).or_default().push(place));
-        Self { world, evaluated, folder, options, subjects, by_name, files: HashMap::new() }
+        Self { world, evaluated, options, subjects, by_name, files }
     }
 
-    pub fn cases(&mut self, expected: &Expected) -> Result<Vec<Case>> {
-        for file in expected.patched_resources.iter().chain(&expected.generated_resource) {
-            if !self.files.contains_key(file) {
-                self.files.insert(file.clone(), world::read(self.folder, [file])?);
-            }
-        }
+    pub fn cases(&self, expected: &Expected) -> Vec<Case> {
         let case = |resource: String, (status, message): Verdict| {
             let (policy, rule) = (expected.policy.clone(), expected.rule.clone());
             Case { name: String::new(), policy, rule, resource, status, message, line: None }
@@ -133,7 +126,7 @@ impl<'j> Judge<'j> {
                 })),
             }
         }
-        Ok(cases)
+        cases
     }
 
     /// The case proves nothing, which Kyverno's CLI would let go.
@@ -211,6 +204,7 @@ impl<'j> Judge<'j> {
         };
         let unscored = policy.object.json()["metadata"]["annotations"]["policies.kyverno.io/scored"] == "false";
         let got = match step.outcome {
+            Outcome::Unknown if expected.result == Reported::Error && step.message.starts_with(UNSUPPLIED) => Reported::Error,
             Outcome::Unknown => return (Status::Unknown, step.message.clone()),
             Outcome::Fail if unscored => Reported::Warn,
             Outcome::Fail => Reported::Fail,
@@ -218,7 +212,7 @@ impl<'j> Judge<'j> {
             Outcome::Skip => Reported::Skip,
             Outcome::Error => Reported::Error,
         };
-        match self.compare(expected, observed) {
+        match self.files.compare(expected, &observed.objects, self.options.allow_unmatched) {
             // A mutation or a generation cannot fail, so `fail` there asks for a result that differs from the file.
             Some((Status::Fail, _)) if expected.result == Reported::Fail && got != Reported::Error => {
                 (Status::Pass, String::new())
@@ -228,24 +222,6 @@ impl<'j> Judge<'j> {
             }
             difference => difference.unwrap_or((Status::Pass, String::new())),
         }
-    }
-
-    fn compare(&self, expected: &Expected, observed: &Observed<'_>) -> Option<Verdict> {
-        let file = expected.generated_resource.as_ref().or(expected.patched_resources.as_ref())?;
-        let generating = expected.generated_resource.is_some();
-        let verdicts = observed.objects.iter().filter_map(|actual| {
-            let id = ObjectRef::of(actual);
-            match counterpart(actual, self.files.get(file)?) {
-                Some(wanted) => {
-                    difference(actual, wanted).map(|how| (Status::Fail, format!("{id} is not as expected: {how}")))
-                }
-                None if generating => {
-                    Some((Status::Fail, format!("the rule generates {id}, which {} lacks", file.display())))
-                }
-                None => Some((Status::Warn, format!("{} has no {id} to compare with", file.display()))),
-            }
-        });
-        preferring(verdicts.collect(), |(status, _)| *status == Status::Fail).into_iter().next()
     }
 }
 

@@ -11,6 +11,7 @@ use std::path::Path;
 use gatehouse_manifest::{locate, read_documents};
 use gatehouse_model::finding::Status;
 
+use self::compare::Files;
 use self::judge::Judge;
 use self::spec::Test;
 use self::world::World;
@@ -27,10 +28,10 @@ pub fn run(path: &Path, options: &Options) -> anyhow::Result<Suite> {
         }
         let world = World::load(&test, folder)?;
         let evaluated = evaluate::all(&world)?;
-        let mut judge = Judge::new(&world, &evaluated, folder, options);
+        let judge = Judge::new(&world, &evaluated, Files::read(&test, folder)?, options);
         for (index, expected) in test.results.iter().enumerate() {
             let line = locate(&origin, &format!("results[{index}]"));
-            suite.cases.extend(judge.cases(expected)?.into_iter().map(|case| Case { line, ..case }));
+            suite.cases.extend(judge.cases(expected).into_iter().map(|case| Case { line, ..case }));
         }
         suite.cases.extend((0..test.checks.len()).map(|index| Case {
             name: format!("checks[{index}]"),
