@@ -60,7 +60,8 @@ impl Operator {
             Self::Member { all, inside } => match key {
                 Val::Null | Val::Map(_) => false,
                 Val::List(keys) => {
-                    let found = each_inside(&keys.iter().map(|key| key.printed()).collect::<Vec<_>>(), value, all);
+                    let found =
+                        each_inside(&keys.iter().map(|key| key.printed()).collect::<Vec<_>>(), value, all, inside);
                     found.is_some_and(|found| if all { !found.contains(&!inside) } else { found.contains(&inside) })
                 }
                 _ => one_inside(&key.printed(), value, true) == Some(inside),
@@ -117,6 +118,7 @@ fn order(key: &Val<'_>, value: &Val<'_>) -> Option<Ordering> {
     let version = |side: &Val<'_>| Version::parse(side.as_str()?).ok();
     durations(key, value)
         .or_else(|| Some(quantity(key)?.nanos.cmp(&quantity(value)?.nanos)))
+        .or_else(|| durations(&number(key)?.into(), value))
         .or_else(|| number(key)?.partial_cmp(&number(value)?))
         .or_else(|| Some(version(key)?.cmp_precedence(&version(value)?)))
 }
@@ -151,13 +153,15 @@ fn one_inside(key: &str, value: &Val<'_>, modern: bool) -> Option<bool> {
     }
 }
 
-fn each_inside(keys: &[Text<'_>], value: &Val<'_>, all: bool) -> Option<Vec<bool>> {
+fn each_inside(keys: &[Text<'_>], value: &Val<'_>, all: bool, inside: bool) -> Option<Vec<bool>> {
     let values: Vec<Text<'_>> = match value {
         Val::List(items) => items.iter().map(|item| item.printed()).collect(),
         Val::Text(text) if matches!(keys, [key] if **key == **text) => return Some(vec![true]),
         Val::Text(text) if Scalar::is_range(text) => {
-            let range = Scalar::new(value);
-            return Some(keys.iter().map(|key| range.matches(&key.clone().into())).collect());
+            // AnyNotIn asks whether a key is outside the range, and one that is no number is not.
+            let outside = !all && !inside;
+            let range = Scalar::new(&if outside { text.replacen('-', "!-", 1).into() } else { value.clone() });
+            return Some(keys.iter().map(|key| range.matches(&key.clone().into()) != outside).collect());
         }
         Val::Text(text) => listed(text)?.into_iter().map(Into::into).collect(),
         Val::Number(_) | Val::Bool(_) if !all => vec![value.printed()],

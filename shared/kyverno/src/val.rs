@@ -185,6 +185,18 @@ impl<'a> Val<'a> {
         if let Self::Text(text) = self { text.clone() } else { self.to_string().into() }
     }
 
+    /// As Go's `%T` prints it.
+    pub fn go_type(&self) -> &'static str {
+        match self {
+            Self::Null => "<nil>",
+            Self::Bool(_) => "bool",
+            Self::Number(_) => "int64",
+            Self::Text(_) => "string",
+            Self::List(_) => "[]interface {}",
+            Self::Map(_) => "map[string]interface {}",
+        }
+    }
+
     pub fn as_str(&self) -> Option<&str> {
         if let Self::Text(text) = self { Some(text) } else { None }
     }

@@ -1,1 +1,3 @@
-//! Tests of kyverno.
+//! ClusterPolicies and Policies, and `kyverno-test.yaml` suites.
+
+mod differential;

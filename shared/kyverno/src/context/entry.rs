@@ -95,7 +95,9 @@ impl Entry {
                 (Err(Fault::Error(_)), default) if !default.is_null() => return Ok(Some(default)),
                 (data, _) => data.map_err(|fault| fault.during("failed to fetch data for APICall")),
             },
-            Source::Service => Err(Fault::Unknown(format!("the rule calls the service at {}", given["service"]["url"].text()))),
+            Source::Service => {
+                Err(Fault::Unknown(format!("the rule calls the service at {}", given["service"]["url"].text())))
+            }
             _ => Err(Fault::Unknown(format!("the rule looks up {} in its registry", given["reference"].text()))),
         }?;
         let Some(query) = &self.query else { return Ok(Some(data)) };

@@ -90,7 +90,7 @@ fn merge_map(mut map: Map<String, Value>, patch: &Value, place: Place<'_>) -> Re
     Ok(Some(Value::Object(map)))
 }
 
-/// The patch's items come first, in its order, whether they are new or not.
+/// The patch's items come first, in its order. Only where two keys are in use do the old ones keep their places.
 fn merge_list(mut old: Vec<Value>, patch: &[Value], keys: &[&str], place: Place<'_>) -> Result<Option<Value>, String> {
     let is_directive = |item: &&Value| item.entries().map(|(key, _)| key).eq(["$patch"]);
     match patch.iter().find(is_directive).map(|directive| directive["$patch"].text()) {
@@ -98,10 +98,15 @@ fn merge_list(mut old: Vec<Value>, patch: &[Value], keys: &[&str], place: Place<
         Some("replace") => old.clear(),
         _ => {}
     }
+    // An item without its key matches every other and deletes it. That is what the cluster would get, so we show it.
+    if keys.first().is_some_and(|key| patch.iter().any(|item| !is_directive(&item) && item[*key].is_null())) {
+        return Ok(Some(if old.is_empty() { patch.into() } else { Value::Array(Vec::new()) }));
+    }
     let first_key = |item: &Value| keys.first().map_or(item, |key| &item[*key]).to_string();
     // A later key, such as a port's protocol, tells items apart only if both have it.
     let agree =
         |a: &Value, b: &Value| keys.iter().all(|key| a[*key] == b[*key] || a[*key].is_null() || b[*key].is_null());
+    let in_place = keys.get(1).is_some_and(|second| old.iter().chain(patch).any(|item| !item[*second].is_null()));
     let mut positions: HashMap<String, Vec<usize>> = HashMap::new();
     old.iter().enumerate().for_each(|(index, item)| positions.entry(first_key(item)).or_default().push(index));
     let mut old: Vec<Option<Value>> = old.into_iter().map(Some).collect();
@@ -114,8 +119,15 @@ fn merge_list(mut old: Vec<Value>, patch: &[Value], keys: &[&str], place: Place<
             continue;
         }
         earlier.push(item);
-        let same: Vec<Value> = candidates.filter_map(|index| old[*index].take_if(|old| agree(old, item))).collect();
-        merged.extend(merge(same.into_iter().next().unwrap_or_default(), item, place)?);
+        let mut same = candidates.filter_map(|index| Some((*index, old[*index].take_if(|old| agree(old, item))?)));
+        let first = same.next();
+        same.for_each(drop);
+        match first {
+            // Kustomize loses a patch to a port if only one of the two names a protocol.
+            Some((index, value)) if keys.iter().any(|key| item[*key] != value[*key]) => old[index] = Some(value),
+            Some((index, value)) if in_place => old[index] = merge(value, item, place)?,
+            _ => merged.extend(merge(first.map(|(_, value)| value).unwrap_or_default(), item, place)?),
+        }
     }
     merged.extend(old.into_iter().flatten());
     Ok(Some(merged.into()))

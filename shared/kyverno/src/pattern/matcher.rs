@@ -103,17 +103,6 @@ impl Pattern {
     }
 }
 
-fn go_type(value: &Val<'_>) -> &'static str {
-    match value {
-        Val::Null => "<nil>",
-        Val::Bool(_) => "bool",
-        Val::Number(_) => "int64",
-        Val::Text(_) => "string",
-        Val::List(_) => "[]interface {}",
-        Val::Map(_) => "map[string]interface {}",
-    }
-}
-
 impl<'p> Matcher<'p> {
     fn any(&mut self, pattern: &'p Pattern, value: &Val<'_>, path: &Path<'_>) -> Held {
         if let Err(fault) = self.budget.spend(1) {
@@ -125,7 +114,7 @@ impl<'p> Matcher<'p> {
             (Pattern::Map(entries), Val::Map(map)) => self.map(entries, map, path),
             (Pattern::List(patterns), Val::List(items)) => self.list(patterns, items, path),
             (Pattern::Map(_), _) => miss(Cause::Value, path, |at| {
-                let found = go_type(value);
+                let found = value.go_type();
                 format!(
                     "pattern and resource have different structures. Path: {at}. Expected map[string]interface {{}}, found {found}"
                 )

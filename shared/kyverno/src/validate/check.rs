@@ -128,6 +128,11 @@ impl Each {
         let elements = tolerate(self.head.elements(site.scope))?.unwrap_or_default();
         let mut unknown = None;
         for (place, element) in elements.iter().enumerate() {
+            if self.element_scope == Some(true) && !matches!(element.1, Val::Map(_)) {
+                let why = "cannot use elementScope=true foreach rules for elements that are not maps";
+                let types = format!("expected type=map got type={}", element.1.go_type());
+                return Err(Fault::Error(format!("failed to process foreach: {why}, {types}")));
+            }
             match self.element(site, element) {
                 Ok(Some(step)) if step.outcome == Outcome::Fail => return Ok(Some(step)),
                 Ok(step) => *applied |= step.is_some_and(|step| step.outcome == Outcome::Pass),
@@ -147,9 +152,6 @@ impl Each {
 
     fn element<'a>(&'a self, site: Site<'_, 'a>, element: &(usize, Val<'a>)) -> Eval<Option<Step>> {
         let is_map = matches!(element.1, Val::Map(_));
-        if self.element_scope == Some(true) && !is_map {
-            return Err(Fault::error("cannot use elementScope=true foreach rules for elements that are not maps"));
-        }
         let Some(scope) = self.head.enter(site.scope, element, site.nesting)? else { return Ok(None) };
         let element = if self.element_scope.unwrap_or(is_map) { Some(&element.1) } else { site.element };
         self.body.at(Site { scope: &scope, element, nesting: site.nesting + 1, ..site })

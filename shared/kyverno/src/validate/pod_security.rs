@@ -4,6 +4,7 @@ use gatehouse_model::selector::wildcard;
 use gatehouse_model::{Json, Request, Step, workload};
 use gatehouse_pod_security::{CHECKS, Level, Offence, Version, Violation};
 use itertools::Itertools;
+use serde_json::{Value, json};
 
 use crate::Exception;
 use crate::fault::{Eval, Fault};
@@ -40,35 +41,49 @@ impl Exclusion {
         })
     }
 
-    fn covers(&self, control: &str, offence: &Offence) -> bool {
-        let fits = |patterns: &[String], text: &str| patterns.iter().any(|pattern| wildcard(pattern, text));
-        let starred = || {
-            offence
-                .field
-                .chars()
-                .map(|c| if c.is_ascii_digit() { '*' } else { c })
-                .dedup_by(|a, b| [*a, *b] == ['*'; 2])
+    /// The part of a Pod that this is about. A Pod's own fields come with one blank container.
+    fn part_of(&self, pod: &Value) -> Value {
+        let runs_image = |container: &&Value| fits(&self.images, container["image"].text());
+        let mut part = if self.images.is_empty() { pod.clone() } else { json!({}) };
+        for list in workload::CONTAINER_LISTS {
+            *part.at_mut(&["spec", list]) = pod["spec"][list].items().iter().filter(runs_image).cloned().collect();
+        }
+        if self.images.is_empty() {
+            part["spec"]["containers"].push(json!({"name": "blank"}));
+        }
+        part
+    }
+
+    /// As in Kyverno, each offence of that part which this allows cancels one offence of the whole Pod.
+    fn lift(&self, violations: &mut Vec<Violation>, version: Version, pod: &Value) {
+        let is_allowed = |offence: &&Offence| {
+            (self.field.is_empty() || starred(offence) == self.field)
+                && (self.values.is_empty() || offence.values().iter().all(|value| fits(&self.values, value)))
         };
-        // A field that the Pod or each container may set is missing from both, so either kind of exclusion lifts it.
-        let either_level = offence.value.is_null() && ["Running as Non-root", "Seccomp"].contains(&control);
-        let in_place = match &offence.container {
-            Some(container) => fits(&self.images, &container.image) || either_level && self.images.is_empty(),
-            None => self.images.is_empty(),
-        };
-        self.control == control
-            && in_place
-            && (self.field.is_empty() || starred().eq(self.field.chars()))
-            && (self.values.is_empty() || offence.values().iter().all(|value| fits(&self.values, value)))
+        for violation in violations.iter_mut().filter(|violation| violation.control == self.control) {
+            let check = CHECKS.iter().find(|check| check.id == violation.id);
+            let in_part = check.and_then(|check| check.run(version, &self.part_of(pod))).unwrap_or_default();
+            for allowed in in_part.offences.iter().filter(is_allowed) {
+                let same_place = |other: &Offence| self.images.is_empty() || other.container == allowed.container;
+                let same =
+                    violation.offences.iter().position(|one| same_place(one) && starred(one) == starred(allowed));
+                if let Some(index) = same {
+                    violation.offences.remove(index);
+                }
+            }
+        }
+        violations.retain(|violation| !violation.offences.is_empty());
     }
 }
 
-fn lift<'e>(violations: &mut Vec<Violation>, exclusions: impl Iterator<Item = &'e Exclusion> + Clone) {
-    violations.retain_mut(|violation| {
-        violation
-            .offences
-            .retain(|offence| !exclusions.clone().any(|exclusion| exclusion.covers(violation.control, offence)));
-        !violation.offences.is_empty()
-    });
+fn fits(patterns: &[String], text: &str) -> bool {
+    patterns.iter().any(|pattern| wildcard(pattern, text))
+}
+
+/// The field with `*` for each number, as `restrictedField` spells it.
+fn starred(offence: &Offence) -> String {
+    let masked = offence.field.chars().map(|c| if c.is_ascii_digit() { '*' } else { c });
+    masked.dedup_by(|a, b| [*a, *b] == ['*'; 2]).collect()
 }
 
 impl PodSecurity {
@@ -92,18 +107,21 @@ impl PodSecurity {
         let path = workload::template_path(&request.resource.group, &request.resource.kind);
         let path =
             path.ok_or_else(|| Fault::error("Error while getting new resource: could not find correct resource type"))?;
+        let pod = request.object.at(path);
         // Unlike the server, Kyverno runs every check of the level, even one that is newer than the version.
         let checks = CHECKS.iter().filter(|check| check.level <= self.level);
-        let mut violations: Vec<_> =
-            checks.filter_map(|check| check.run(self.version, request.object.at(path))).collect();
-        lift(&mut violations, self.exclusions.iter());
+        let mut violations: Vec<_> = checks.filter_map(|check| check.run(self.version, pod)).collect();
+        self.exclusions.iter().for_each(|exclusion| exclusion.lift(&mut violations, self.version, pod));
         if violations.is_empty() {
             return Ok(pass(format!("Validation rule '{name}' passed.")));
         }
-        lift(&mut violations, exceptions.iter().flat_map(|exception| &exception.pod_security));
+        for exclusion in exceptions.iter().flat_map(|exception| &exception.pod_security) {
+            exclusion.lift(&mut violations, self.version, pod);
+        }
         let Some(first) = violations.first() else { return Ok(excepted(&Exception::names_of(exceptions))) };
         let field = |offence: &Offence| path.iter().copied().chain([offence.field.as_str()]).join(".");
         let offence = |offence: &Offence| match Val::from(&offence.value) {
+            Val::Null if offence.field.starts_with("spec.volumes") => format!("{}: Forbidden", field(offence)),
             Val::Null => format!("{}: Required value", field(offence)),
             value => format!("{} is forbidden, forbidden values found: {value}", field(offence)),
         };

@@ -26,7 +26,8 @@ impl Files {
                 if !files.objects.contains_key(file) {
                     files.objects.insert(file.clone(), world::read(folder, [file])?);
                 }
-                let is_held = |name: &String| files.objects[file].iter().any(|one| name.rsplit('/').next() == Some(one.name()));
+                let is_held =
+                    |name: &String| files.objects[file].iter().any(|one| name.rsplit('/').next() == Some(one.name()));
                 if expected.resources.is_empty() || expected.resources.iter().any(is_held) {
                     files.useful.insert(file.clone());
                 }

@@ -204,7 +204,9 @@ impl<'j> Judge<'j> {
         };
         let unscored = policy.object.json()["metadata"]["annotations"]["policies.kyverno.io/scored"] == "false";
         let got = match step.outcome {
-            Outcome::Unknown if expected.result == Reported::Error && step.message.starts_with(UNSUPPLIED) => Reported::Error,
+            Outcome::Unknown if expected.result == Reported::Error && step.message.starts_with(UNSUPPLIED) => {
+                Reported::Error
+            }
             Outcome::Unknown => return (Status::Unknown, step.message.clone()),
             Outcome::Fail if unscored => Reported::Warn,
             Outcome::Fail => Reported::Fail,
