@@ -7,6 +7,7 @@ use gatehouse_model::selector::or_default;
 use gatehouse_model::{Access, GroupKind, InputError, LabelSelector, Object, Origin, kinds};
 use serde::{Deserialize, Serialize};
 
+use crate::subject::has_reserved_prefix;
 use crate::{Rule, Subject, SubjectKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -170,6 +171,11 @@ impl Binding {
     pub fn is_built_in(&self) -> bool {
         matches!(self.object.origin(), Origin::BuiltIn)
             || self.object.labels().get("kubernetes.io/bootstrapping").is_some_and(|value| value == "rbac-defaults")
+    }
+
+    /// Whether it comes with Kubernetes or with the installer.
+    pub fn is_control_plane(&self) -> bool {
+        self.is_built_in() || has_reserved_prefix(self.name())
     }
 }
 

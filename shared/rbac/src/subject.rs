@@ -80,7 +80,7 @@ impl Subject {
         match self.kind {
             SubjectKind::ServiceAccount => self.namespace == "kube-system" && is_controller(name),
             _ if self.is_everyone() || name.starts_with("system:serviceaccounts") => false,
-            _ => name.starts_with("system:") || name.starts_with("kubeadm:") || name.starts_with("eks:"),
+            _ => has_reserved_prefix(name),
         }
     }
 
@@ -97,6 +97,10 @@ impl Subject {
     pub fn qualified_name(&self) -> String {
         if self.namespace.is_empty() { self.name.clone() } else { format!("{}/{}", self.namespace, self.name) }
     }
+}
+
+pub(crate) fn has_reserved_prefix(name: &str) -> bool {
+    ["system:", "kubeadm:", "eks:"].iter().any(|prefix| name.starts_with(prefix))
 }
 
 /// The accounts in kube-system that Kubernetes ships, as opposed to those of add-ons, which may share their suffixes.

@@ -103,7 +103,7 @@ impl Rbac {
             "user {name:?} (groups={groups}) is attempting to grant RBAC permissions not currently held:\n{missing}"
         );
         let dangling = bindings.iter().filter(|binding| binding.role.is_none()).map(|Binding { role_ref, .. }| {
-            format!("{}.{RBAC_GROUP} {:?} not found", role_ref.kind.as_str().to_lowercase(), role_ref.name)
+            format!("{}.{RBAC_GROUP} {:?} not found", role_ref.kind.plural(), role_ref.name)
         });
         match dangling.unique().collect_vec().as_slice() {
             [] => {}

@@ -10,7 +10,7 @@ use gatehouse_common::program::{Exit, Output};
 use gatehouse_common::render::{count, safe};
 use gatehouse_common::state::StateArgs;
 use gatehouse_model::{Provenance, kinds};
-use gatehouse_rbac::{Chains, Cut, Gain, Link, Rbac, Subject, SubjectKind, Target};
+use gatehouse_rbac::{Chains, Cut, Gain, Link, Rbac, StepKind, Subject, SubjectKind, Target};
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -85,7 +85,7 @@ pub fn run(args: &Args, flags: &StateArgs, out: &mut Output) -> anyhow::Result<E
     };
     let chains = load::Kept::new(Chains::find(&rbac, &target));
     let in_view = |link: &Link<'_>| starts_in(link, flags.narrowed());
-    let is_listed = |link: &Link<'_>| in_view(link) && (args.all || !link.subject.is_control_plane());
+    let is_listed = |link: &Link<'_>| in_view(link) && (args.all || !link.is_control_plane());
     let (sure, unsure): (Vec<_>, Vec<_>) =
         chains.links.iter().filter(|link| is_listed(link)).partition(|link| link.unknown.is_none());
     let folded = chains.links.iter().filter(|link| in_view(link)).count() - sure.len() - unsure.len();
@@ -130,7 +130,7 @@ pub fn starts_in(link: &Link<'_>, namespace: &str) -> bool {
         || first_grants.any(|grant| grant.binding.namespace() == namespace)
 }
 
-/// Chains pass through ServiceAccounts that plain files only mention.
+/// What the listed chains take on trust.
 fn assumptions(rbac: &Rbac, chains: &Chains<'_>, listed: &[&Link<'_>]) -> Vec<String> {
     let state = rbac.state();
     let is_assumed = |account: &&Subject| {
@@ -142,7 +142,11 @@ fn assumptions(rbac: &Rbac, chains: &Chains<'_>, listed: &[&Link<'_>]) -> Vec<St
     let passed = listed.iter().filter_map(|link| link.next).unique().map(|next| &chains.links[next].subject);
     let assumed =
         passed.filter(is_assumed).map(|account| format!("{account} is taken to exist: the files only mention it"));
-    load::assumptions(rbac, rbac.bindings()).into_iter().chain(assumed).collect()
+    let mut steps = listed.iter().flat_map(|link| &link.steps);
+    let nodes = (state.seen(&kinds::NODE, "").next().is_none()
+        && steps.any(|step| step.kind == StepKind::ControlPlaneNode))
+    .then(|| "no Node was seen, so the control plane is taken to run on the cluster's own nodes".to_owned());
+    nodes.into_iter().chain(load::assumptions(rbac, rbac.bindings())).chain(assumed).collect()
 }
 
 fn summary(out: &mut Output, gain: &Gain, counts: [usize; 3], cut: Option<Cut<'_>>, complete: bool) -> io::Result<()> {

@@ -80,7 +80,7 @@ pub fn run(args: &Args, flags: &StateArgs, out: &mut Output) -> anyhow::Result<E
     let (old, new) = sides(&args.sources, flags)?;
     let [before, after] = [&old, &new].map(|rbac| Kept::new(Chains::find(rbac, &Target::ClusterAdmin)));
     let namespace = flags.narrowed();
-    let is_listed = |link: &&Link<'_>| starts_in(link, namespace) && (args.all || !link.subject.is_control_plane());
+    let is_listed = |link: &&Link<'_>| starts_in(link, namespace) && (args.all || !link.is_control_plane());
     let (had, has) = (by_subject(&before), by_subject(&after));
     let is_sure = |link: &Link<'_>| link.unknown.is_none();
     let opened = after.links.iter().filter(is_listed).filter(|link| match had.get(&link.subject) {

@@ -81,6 +81,8 @@ pub fn run(
     for (subject, namespace) in &holders {
         let user = subject.identity();
         let bindings = rbac.bindings_for_in(&user, namespace);
+        let mut own = bindings.iter().copied().filter(matters);
+        let control_plane = subject.is_control_plane() && own.all(Binding::is_control_plane);
         for part in &parts {
             let mark = |verb| {
                 let access = Access { name, namespace, ..part.access(verb) };
@@ -88,7 +90,7 @@ pub fn run(
                 (verb, Mark::of(rbac.allows(&user, &access).ok(), &rbac, &bindings, &access))
             };
             let verbs: Marks<'_> = verbs.iter().copied().filter(|verb| part.has(verb)).map(mark).collect();
-            let (control_plane, subresource) = (subject.is_control_plane(), part.subresource);
+            let subresource = part.subresource;
             if !allows_nothing(&verbs) {
                 rows.push(Row { subject: subject.into(), control_plane, namespace, subresource, verbs });
             }

@@ -41,6 +41,14 @@ pub struct Link<'a> {
     node: NodeId,
 }
 
+impl Link<'_> {
+    /// Whether this is the control plane as it ships. One of its identities with a grant of somebody's making is not.
+    pub fn is_control_plane(&self) -> bool {
+        let mut grants = self.steps.iter().flat_map(|step| &step.grants);
+        self.subject.is_control_plane() && grants.all(|grant| grant.binding.is_control_plane())
+    }
+}
+
 /// A binding without which some subjects have no chain at all.
 #[derive(Clone, Copy, Debug)]
 pub struct Cut<'a> {
