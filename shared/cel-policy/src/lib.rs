@@ -16,6 +16,7 @@ mod mutating;
 mod mutation;
 mod params;
 mod patch;
+mod policy;
 mod read;
 #[cfg(test)]
 mod tests;
@@ -23,7 +24,7 @@ mod validating;
 mod validations;
 mod webhook;
 
-pub use binding::{ValidationAction, blame, implied_binding};
+pub use binding::{ValidationAction, implied_binding};
 pub use conditions::{MatchConditions, compile_variables};
 pub use gatehouse_cel::{Error, Layered};
 pub use inputs::{Admission, env};
@@ -31,6 +32,7 @@ pub use matching::{FailurePolicy, Match, MatchPolicy, MatchResources, Miss, Rule
 pub use mutating::MutatingPolicies;
 pub use mutation::Mutation;
 pub use params::{ParamKind, ParamRef};
+pub use policy::blame;
 pub use read::{Problem, Problems, read};
 pub use validating::ValidatingPolicies;
 pub use validations::{Evaluation, Failure, Keys, Validations, Violation};

@@ -10,7 +10,7 @@ use gatehouse_schema::Schema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::binding::{Invocation, Logic, Policies, served};
+use crate::policy::{Invocation, Logic, Policies, served};
 use crate::{Admission, Match, Mutation, Problems, compile_variables, read};
 
 const UNCHANGED: &str = "its mutations change nothing";
@@ -68,7 +68,7 @@ impl MutatingPolicies {
         Policies::compile(state).map(|policies| Self { policies, as_server: true })
     }
 
-    /// Leaves out the defaulting that follows each mutation on a server, as `kyverno test` does.
+    /// As `kyverno test` runs them: with no defaulting after a mutation, and with selected parameters as one list.
     pub fn without_defaults(self) -> Self {
         Self { as_server: false, ..self }
     }
@@ -100,6 +100,12 @@ impl MutatingPolicies {
         let mut invocations = Vec::new();
         if !request.object.is_null() && context.mode == Mode::Admission {
             self.policies.each(request, context, trace, |invocation, _| invocations.push(invocation));
+        }
+        if !self.as_server {
+            return invocations
+                .chunk_by(|a, b| std::ptr::eq(a.binding, b.binding))
+                .map(Invocation::with_all_params)
+                .collect();
         }
         invocations
     }
@@ -154,8 +160,14 @@ fn undecodable(before: &Request, after: &Value) -> Option<String> {
 
 impl Stage for MutatingPolicies {
     fn mutate(&self, request: &mut Request, context: &Context<'_>, trace: &mut Trace) {
-        for invocation in self.invocations(request, context, trace) {
-            trace.steps.extend(self.run(&invocation, request, context));
+        let (invocations, before) = (self.invocations(request, context, trace), trace.steps.len());
+        for invocation in &invocations {
+            trace.steps.extend(self.run(invocation, request, context));
+        }
+        // Any change starts a second round, even a policy's own.
+        let changed = trace.steps[before..].iter().any(|step| step.outcome == Outcome::Pass);
+        if changed && self.as_server && invocations.iter().any(|it| it.logic.reinvocation == Reinvocation::IfNeeded) {
+            trace.steps.push(Step::pass(Mutations::SOURCE, "policies with reinvocationPolicy IfNeeded run again"));
         }
     }
 

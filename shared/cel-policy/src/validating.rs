@@ -9,7 +9,7 @@ use gatehouse_model::{
 };
 use serde_json::Value;
 
-use crate::binding::{Invocation, Logic, Policies, served};
+use crate::policy::{Invocation, Logic, Policies, served};
 use crate::{Admission, Failure, Keys, Match, Problems, Validations};
 
 pub struct ValidatingPolicies(Policies<Validations>);

@@ -10,7 +10,7 @@ use gatehouse_model::{
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::binding::{blame, served};
+use crate::policy::{blame, served};
 use crate::{
     Admission, FailurePolicy, Match, MatchConditions, MatchPolicy, MatchResources, Miss, Problems, Rule, read,
 };

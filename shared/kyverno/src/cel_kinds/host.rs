@@ -15,6 +15,8 @@ pub struct Host<'a> {
     namespace: &'a str,
     /// The image data that a test suite supplies.
     suite: Option<&'a BTreeMap<String, JsonValue>>,
+    /// Outside a MutatingPolicy, Kyverno gives an empty map for the object that a request lacks, and not null.
+    pub empty_objects: bool,
     pub allowed_images: Vec<&'a String>,
     pub allowed_values: Vec<&'a String>,
     pub generated: RefCell<Vec<JsonValue>>,
@@ -27,7 +29,7 @@ impl<'a> Host<'a> {
         suite: Option<&'a BTreeMap<String, JsonValue>>,
     ) -> Self {
         let (allowed_images, allowed_values, generated) = Default::default();
-        Self { admission, namespace, suite, allowed_images, allowed_values, generated }
+        Self { admission, namespace, suite, empty_objects: false, allowed_images, allowed_values, generated }
     }
 
     /// The resource and namespace that a look-up starts with, and its other arguments.
@@ -115,7 +117,12 @@ impl<'a> Host<'a> {
 impl Inputs for Host<'_> {
     fn variable<'s>(&'s self, name: &str) -> Result<Value<'s>> {
         if name != "exceptions" {
-            return self.admission.variable(name);
+            return self.admission.variable(name).map(|value| match value {
+                Value::Null if self.empty_objects && matches!(name, "object" | "oldObject") => {
+                    Value::map([("", value); 0])
+                }
+                value => value,
+            });
         }
         let list = |texts: &'s [&String]| Value::list(texts.iter().map(|text| text.as_str().into()));
         Ok(Value::map([("allowedImages", list(&self.allowed_images)), ("allowedValues", list(&self.allowed_values))]))

@@ -40,7 +40,8 @@ const KINDS: [(&str, Family); 8] = [
     ("NamespacedGeneratingPolicy", Family::Generating),
 ];
 
-/// These kinds have no rules, so their steps name none.
+/// These kinds have no rules. As in Kyverno's reports, a step's rule is `evaluation` for an error and `exception` for
+/// an exception, and otherwise absent.
 pub struct CelPolicies {
     policies: Vec<Policy>,
     infos: Vec<PolicyInfo>,

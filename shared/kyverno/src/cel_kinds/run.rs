@@ -73,7 +73,8 @@ impl CelPolicies {
 
 impl<'a> Run<'a> {
     pub fn step(&self, outcome: Outcome, message: impl Into<String>) -> Step {
-        Step::new(Source::Kyverno, outcome, message).policy(&self.policy.name).action(self.policy.action)
+        let step = Step::new(Source::Kyverno, outcome, message).policy(&self.policy.name).action(self.policy.action);
+        if outcome == Outcome::Error { step.rule("evaluation") } else { step }
     }
 
     fn skip(&self, why: Skipped, message: impl Into<String>) -> Stop {
@@ -102,6 +103,7 @@ impl<'a> Run<'a> {
         'a: 'h,
     {
         let mut host = Host::new(admission, self.policy.namespace(), self.engine.suite.as_ref());
+        host.empty_objects = self.policy.family != Family::Mutating;
         let mut matched: Vec<&Exception> = Vec::new();
         for exception in self.policy.exceptions.iter().map(|index| &self.engine.exceptions[*index]) {
             match exception.covers(&host) {
@@ -120,7 +122,7 @@ impl<'a> Run<'a> {
             return Ok(host);
         };
         let names = matched.iter().map(|exception| report_name(&exception.object)).collect::<Vec<_>>().join(", ");
-        Err(match leading.spec.report_result {
+        let step: Stop = match leading.spec.report_result {
             ReportResult::Pass => {
                 self.step(Outcome::Pass, format!("rule is passed due to policy exception: {names}")).into()
             }
@@ -128,7 +130,8 @@ impl<'a> Run<'a> {
                 Skipped::Exception(report_name(&leading.object)),
                 format!("rule is skipped due to policy exception: {names}"),
             ),
-        })
+        };
+        Err(step.rule("exception").into())
     }
 
     /// The scope for the policy's expressions, if its match conditions hold.

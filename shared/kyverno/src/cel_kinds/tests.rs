@@ -91,6 +91,7 @@ fn libraries() {
         "json.unmarshal('{\"a\": [1]}').a[0] + 0.5 == 1.5 && yaml.parse('a: [x]').a[0] == 'x'",
         "parseServiceAccount('system:serviceaccount:shop:web').Namespace == 'shop'",
         "time.toCron(time.truncate(timestamp('2024-03-01T10:47:00Z'), duration('15m'))) == '45 10 1 3 5'",
+        "oldObject != null && size(oldObject) == 0",
         "listObjToMap([{'k': 'a'}], [{'v': 1}], 'k', 'v') == {'a': 1}",
         "resource.Get('v1', 'configmaps', 'shop', 'settings').data.tier == 'gold'",
         "resource.List(resource.ToGVR('v1', 'ConfigMap'), 'shop', {'copy': 'no'}).items.size() == 0",

@@ -22,7 +22,7 @@ pub const FUNCTIONS: &[F] = &[
     F::global("json.unmarshal", &[S], T::Any, |c| Ok(floats(&serde_json::from_str(c.str(0)).map_err(Error::failed)?))),
     F::global("yaml.parse", &[S], T::Any, |c| {
         let documents = gatehouse_manifest::documents("yaml.parse", c.str(0)).map_err(Error::failed)?;
-        Ok(documents.first().map_or(Value::Null, |document| Value::copied(&document.value)))
+        Ok(documents.first().map_or(Value::Null, |document| floats(&document.value)))
     }),
     F::global("parseServiceAccount", &[S], T::Any, |c| {
         let user = UserInfo { username: c.str(0).into(), ..UserInfo::default() };
@@ -42,7 +42,7 @@ fn digest<'a, D: Digest>(call: &Call<'_, 'a>) -> Result<Value<'a>> {
     Ok(D::digest(call.str(0)).iter().map(|byte| format!("{byte:02x}")).collect::<String>().into())
 }
 
-/// Go reads every JSON number as a float.
+/// Go reads every number as a float.
 fn floats<'a>(json: &serde_json::Value) -> Value<'a> {
     match json {
         serde_json::Value::Number(number) => number.as_f64().unwrap_or_default().into(),

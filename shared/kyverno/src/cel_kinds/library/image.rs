@@ -42,14 +42,14 @@ impl Image {
         let (name, tag) = name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((name, "latest"));
         let (registry, repository) = match name.split_once('/') {
             Some(("docker.io", rest)) => (DOCKER_HUB, rest),
-            Some((host, rest)) if host.contains(['.', ':']) || host == "localhost" => (host, rest),
+            Some((host, rest)) if host.contains(['.', ':']) => (host, rest),
             _ => (DOCKER_HUB, name),
         };
         let made_of = |text: &str, others: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || others.contains(c));
         let is_lowercase = |text: &str| !text.contains(|c: char| c.is_ascii_uppercase());
         let is_sha256 = |hex: &str| hex.len() == 64 && hex.bytes().all(|b| b.is_ascii_hexdigit()) && is_lowercase(hex);
         let valid = made_of(registry, "_-.:[]")
-            && (1..=255).contains(&repository.len())
+            && (2..=255).contains(&repository.len())
             && made_of(repository, "_-./")
             && is_lowercase(repository)
             && (1..=128).contains(&tag.len())
