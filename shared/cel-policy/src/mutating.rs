@@ -155,7 +155,7 @@ impl MutatingPolicies {
 fn undecodable(before: &Request, after: &Value) -> Option<String> {
     let schema = Schema::built_in(&before.resource)?;
     let error = schema.decode(after).into_iter().find(|error| !schema.decode(&before.object).contains(error))?;
-    Some(format!("Internal error occurred: strict decoding error: {}", error.message))
+    Some(format!("Internal error occurred: {}", error.message))
 }
 
 impl Stage for MutatingPolicies {

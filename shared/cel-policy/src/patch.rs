@@ -9,19 +9,16 @@ use serde_json::Value;
 pub fn apply(object: &Value, operations: &[Value]) -> Result<Value, String> {
     let mut changed = object.clone();
     for written in operations {
-        let (verb, path) = (written["op"].text(), written["path"].text());
+        let verb = written["op"].text();
+        let path = &from_the_start(written["path"].text(), &changed, verb == "add");
         let (parent, last) = path.rsplit_once('/').unwrap_or_default();
         let (container, mut operation) = (changed.pointer(parent), written.clone());
         let has_parent = container.is_some_and(|found| found.is_object() || found.is_array());
-        match (container, last.strip_prefix('-').and_then(|back| back.parse().ok())) {
-            // A negative index counts from the end.
-            (Some(Value::Array(items)), Some(back)) => {
-                let index = (items.len() + usize::from(verb == "add")).checked_sub(back);
-                operation["path"] = format!("{parent}/{}", index.unwrap_or(usize::MAX)).into();
-            }
-            (Some(Value::Object(_)), _) if verb == "replace" => operation["op"] = "add".into(),
+        *operation.at_mut(&["path"]) = path.as_str().into();
+        match container {
+            Some(Value::Object(_)) if verb == "replace" => operation["op"] = "add".into(),
             // A missing key reads as null.
-            (Some(Value::Object(_)), _) if verb == "test" && changed.pointer(path).is_none() => {
+            Some(Value::Object(_)) if verb == "test" && changed.pointer(path).is_none() => {
                 if written["value"].is_null() {
                     continue;
                 }
@@ -43,4 +40,18 @@ pub fn apply(object: &Value, operations: &[Value]) -> Result<Value, String> {
         };
     }
     Ok(changed)
+}
+
+/// Resolves negative indexes, which count from the end. To an `add`, the last -1 is after the last item.
+fn from_the_start(path: &str, object: &Value, adds: bool) -> String {
+    let mut steps = path.split('/').peekable();
+    let mut resolved = steps.next().unwrap_or_default().to_owned();
+    while let Some(step) = steps.next() {
+        let index = step.strip_prefix('-').and_then(|back| {
+            let length = object.pointer(&resolved)?.as_array()?.len() + usize::from(adds && steps.peek().is_none());
+            length.checked_sub(back.parse().ok()?)
+        });
+        resolved += &index.map_or_else(|| format!("/{step}"), |index| format!("/{index}"));
+    }
+    resolved
 }

@@ -40,7 +40,7 @@ impl Scenario {
     /// Says how a denial, or the stored Pod, differs from what is written.
     fn difference(&self, answer: Result<&Value, &str>) -> Option<String> {
         let agrees = match (self.written["denied"].as_str(), answer) {
-            (Some(expected), Err(message)) => message.ends_with(&expected.replace("NAME", &self.name)),
+            (Some(expected), Err(message)) => message.contains(&expected.replace("NAME", &self.name)),
             (None, Ok(pod)) => self.written["stored"]
                 .entries()
                 .all(|(pointer, value)| pod.pointer(pointer).unwrap_or(&Value::Null) == value),

@@ -13,9 +13,9 @@ pub(super) const FUNCTIONS: &[F] = &[
     F::method("sum", &[L], T::Any, sum),
     F::method("min", &[L], T::Any, |c| extreme(c, Ordering::Less)),
     F::method("max", &[L], T::Any, |c| extreme(c, Ordering::Greater)),
-    F::method("indexOf", &[L, T::Any], T::Int, |c| Ok(index(c.list(0)?.position(&c.args[1])?))),
+    F::method("indexOf", &[L, T::Any], T::Int, |c| Ok(index(walked(c)?.position(&c.args[1])?))),
     F::method("lastIndexOf", &[L, T::Any], T::Int, |c| {
-        let reversed = List::Built(c.list(0)?.iter().rev().collect());
+        let reversed = List::Built(walked(c)?.iter().rev().collect());
         Ok(index(reversed.position(&c.args[1])?.map(|from_end| reversed.len() - 1 - from_end)))
     }),
     F::method("slice", &[L, T::Int, T::Int], L, slice),
@@ -36,12 +36,18 @@ pub(super) const FUNCTIONS: &[F] = &[
     }),
 ];
 
+/// The receiver, charged for the size of each item, as the server charges its own list functions.
+fn walked<'c, 'a>(call: &'c Call<'_, 'a>) -> Result<&'c List<'a>> {
+    let list = call.list(0)?;
+    list.iter().try_for_each(|item| call.charge_for(&item)).map(|()| list)
+}
+
 fn index<'a>(position: Option<usize>) -> Value<'a> {
     position.map_or(Value::Int(-1), Into::into)
 }
 
 fn is_sorted<'a>(call: &Call<'_, 'a>) -> Result<Value<'a>> {
-    let list = call.list(0)?;
+    let list = walked(call)?;
     all_hold(list.iter().zip(list.iter().skip(1)).map(|(a, b)| Ok(a.compare(&b)?.is_le()))).map(Value::Bool)
 }
 
@@ -56,7 +62,7 @@ fn sum<'a>(call: &Call<'_, 'a>) -> Result<Value<'a>> {
 }
 
 fn extreme<'a>(call: &Call<'_, 'a>, wanted: Ordering) -> Result<Value<'a>> {
-    let mut items = call.list(0)?.iter();
+    let mut items = walked(call)?.iter();
     let first = items.next().ok_or_else(|| Error::failed(format!("{} called on empty list", call.name)))?;
     items.try_fold(first.seen()?, |best, item| Ok(if item.compare(&best)? == wanted { item } else { best }))
 }

@@ -5,7 +5,10 @@ use crate::{Call, Error, Function as F, Result, Type as T, Value};
 const S: T = T::String;
 
 pub(super) const FUNCTIONS: &[F] = &[
-    F::method("contains", &[S, S], T::Bool, |c| Ok(c.str(0).contains(c.str(1)).into())),
+    F::method("contains", &[S, S], T::Bool, |c| {
+        c.charge(c.str(0).len().div_ceil(10) * (c.str(1).len() / 10))?;
+        Ok(c.str(0).contains(c.str(1)).into())
+    }),
     F::method("startsWith", &[S, S], T::Bool, |c| Ok(c.str(0).starts_with(c.str(1)).into())),
     F::method("endsWith", &[S, S], T::Bool, |c| Ok(c.str(0).ends_with(c.str(1)).into())),
     F::method("matches", &[S, S], T::Bool, matches),
@@ -81,12 +84,13 @@ fn last_index_from<'a>(call: &Call<'_, 'a>) -> Result<Value<'a>> {
 
 fn replace<'a>(call: &Call<'_, 'a>) -> Result<Value<'a>> {
     let (text, old, new, most) = (call.str(0), call.str(1), call.str(2), limit(call, 3));
-    call.charge(text.matches(old).take(most).count().saturating_mul(new.len()) / 10)?;
+    call.charge((text.len() + text.matches(old).take(most).count() * new.len()) / 10)?;
     Ok(text.replacen(old, new, most).into())
 }
 
 fn split<'a>(call: &Call<'_, 'a>) -> Result<Value<'a>> {
     let (text, separator, most) = (call.str(0), call.str(1), limit(call, 2));
+    call.charge(text.len().div_ceil(10))?;
     if !separator.is_empty() {
         return Ok(Value::list(text.splitn(most, separator).map(Value::text)));
     }
@@ -106,7 +110,7 @@ fn join<'a>(call: &Call<'_, 'a>) -> Result<Value<'a>> {
     let (mut joined, separator) = (String::new(), call.str(1));
     for (index, item) in call.list(0)?.iter().enumerate() {
         let text = item.as_str().ok_or_else(|| item.mismatch().reword(|_| "no such overload: join(list)".into()))?;
-        call.charge((text.len() + separator.len()) / 10)?;
+        call.charge((text.len() + separator.len()) / 5)?;
         joined.extend([if index == 0 { "" } else { separator }, text]);
     }
     Ok(joined.into())
