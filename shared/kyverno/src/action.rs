@@ -68,12 +68,14 @@ impl Enforcement {
     /// `Err` says why the action is unknown.
     pub fn action_in(&self, namespace: &str, context: &Context<'_>) -> Result<Action, String> {
         // From the last, so that an override which may apply leaves doubt only if it would change the answer.
-        self.overrides.iter().rev().fold(Ok(self.action.unwrap_or(Action::Audit)), |otherwise, first| {
-            match first.applies(namespace, context) {
-                Ok(true) => Ok(first.action),
-                Err(reason) if otherwise != Ok(first.action) => Err(reason),
-                _ => otherwise,
+        let mut action = Ok(self.action.unwrap_or(Action::Audit));
+        for earlier in self.overrides.iter().rev() {
+            match earlier.applies(namespace, context) {
+                Ok(true) => action = Ok(earlier.action),
+                Err(reason) if action != Ok(earlier.action) => action = Err(reason),
+                _ => {}
             }
-        })
+        }
+        action
     }
 }

@@ -85,7 +85,7 @@ impl<'a> Classic<'a> {
                 Ok(validate.run(&rule.name, &scope, &exceptions)?.or_else(nothing))
             }
         });
-        result.unwrap_or_else(|fault| Some(fault.into()))
+        scope.conclude(result)
     }
 
     /// An update is let through if the object would have failed the rule as it was.
@@ -194,7 +194,7 @@ impl<'a> Classic<'a> {
         for target in &mutate.targets {
             for found in target.objects(scope)? {
                 scope.budget().reset();
-                let object = found.json();
+                let object = scope.open(found)?;
                 if let Entered::Yes(scope) = target.guard.enter(&scope.bind("target", Val::from(object)))?
                     && let Some(object) = mutate.apply(object, &scope)?
                 {
@@ -234,7 +234,7 @@ impl<'a> Classic<'a> {
             Reached::Body(scope, exceptions) if exceptions.is_empty() => body(&scope).map(Some),
             Reached::Body(_, exceptions) => Ok(Some(excepted(&Exception::names_of(&exceptions)))),
         });
-        result.unwrap_or_else(|fault| Some(fault.into()))
+        scope.conclude(result)
     }
 
     fn reach(self, rule: &'a Rule, scope: &Scope<'a>) -> Eval<Reached<'a>> {

@@ -74,6 +74,13 @@ impl Budget {
         if self.0.get() > MAX_STEPS { Err(past_limit("evaluation steps", MAX_STEPS)) } else { Ok(()) }
     }
 
+    /// Pays for matching one text against another, which a `*` makes quadratic at worst.
+    pub fn match_texts(&self, a: &Val<'_>, b: &Val<'_>) -> Eval<()> {
+        let (Some(a), Some(b)) = (a.as_str(), b.as_str()) else { return Ok(()) };
+        let steps = a.len().saturating_mul(b.len()) / 256;
+        if steps > 0 && (a.contains('*') || b.contains('*')) { self.spend(steps) } else { Ok(()) }
+    }
+
     /// Pays for reading all of a value, and says whether any text in it holds `{{`.
     pub fn read(&self, value: &Val<'_>) -> Eval<bool> {
         self.walk(value, 0, true)

@@ -162,8 +162,7 @@ impl Filter {
     }
 
     fn describes_resources(&self) -> bool {
-        !(self.kinds.is_empty() && self.names.is_empty() && self.namespaces.is_empty() && self.operations.is_empty())
-            || !self.annotations.is_empty()
+        self.kinds.len() + self.names.len() + self.namespaces.len() + self.operations.len() + self.annotations.len() > 0
             || self.selector.is_some()
             || self.namespace_selector.is_some()
     }

@@ -54,6 +54,7 @@ impl Operator {
         if let (Val::List(keys), Val::List(values)) = (key, value) {
             budget.spend(keys.len().saturating_mul(values.len()) / 16)?;
         }
+        budget.match_texts(key, value)?;
         Ok(match self {
             Self::Equals => equal(key, value) == Some(true),
             Self::NotEquals => equal(key, value) == Some(false),

@@ -2,7 +2,8 @@
 
 use base64::Engine;
 use gatehouse_model::step::Skipped;
-use gatehouse_model::{Json, Outcome, Request, Source, Step};
+use gatehouse_model::{Json, Outcome, Source, Step};
+use serde_json::Value;
 
 use crate::fault::Fault;
 
@@ -38,10 +39,9 @@ impl From<Fault> for Step {
     }
 }
 
-/// Takes a Secret's values out of messages, where a variable or a failed pattern may have put them.
-pub fn redact(request: &Request, steps: &mut [Step]) {
-    let objects = [&request.object, &request.old_object];
-    let values = objects.into_iter().flat_map(|object| object["data"].entries().chain(object["stringData"].entries()));
+/// Takes Secrets' values out of messages, where a variable or a failed pattern may have put them.
+pub fn redact(secrets: &[&Value], steps: &mut [Step]) {
+    let values = secrets.iter().flat_map(|object| object["data"].entries().chain(object["stringData"].entries()));
     for written in values.map(|(_, value)| value.text()) {
         let decoded = base64::engine::general_purpose::STANDARD.decode(written).unwrap_or_default();
         // A shorter one cannot be told from the message's own words.

@@ -1,5 +1,6 @@
 //! How Kyverno was installed, as far as the cluster state shows it.
 
+use gatehouse_model::object::MASKED;
 use gatehouse_model::selector::wildcard;
 use gatehouse_model::{Context, Json, LabelSelector, Mode, Object, Request, Snapshot, kinds, workload};
 use serde::Deserialize;
@@ -23,6 +24,7 @@ pub struct Settings {
     /// `excludeUsernames`, `excludeGroups`, `excludeRoles` and `excludeClusterRoles`. A `!` pattern includes again.
     excluded: [Vec<String>; 4],
     webhooks: WebhookScope,
+    masked: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -98,6 +100,10 @@ impl Settings {
         let webhooks = state.held(&kinds::VALIDATING_WEBHOOKS, "", "kyverno-resource-validating-webhook-cfg");
         let service = webhooks.map(|webhooks| &webhooks.json()["webhooks"][0]["clientConfig"]["service"]);
         let home = service.and_then(|service| service["namespace"].as_str()).unwrap_or(NAMESPACE);
+        // A live source has preloaded only the usual namespace. Asking for these makes it fetch them from another.
+        if home != NAMESPACE {
+            _ = (state.get(&kinds::DEPLOYMENT, home, CONTROLLER), state.get(&kinds::CONFIG_MAP, home, CONFIG));
+        }
         let is_controller = |object: &&Object| {
             object.name() == CONTROLLER
                 || object.labels().get("app.kubernetes.io/component").is_some_and(|c| c == "admission-controller")
@@ -107,7 +113,8 @@ impl Settings {
         let container = controller.and_then(|controller| workload::template(controller.json()));
         let container = container.map_or(&Value::Null, |template| &template["spec"]["containers"][0]);
         let named = container["env"].items().iter().find(|variable| variable["name"] == "INIT_CONFIG");
-        let name = named.and_then(|variable| variable["value"].as_str()).unwrap_or(CONFIG);
+        let name =
+            named.and_then(|variable| variable["value"].as_str()).filter(|name| *name != MASKED).unwrap_or(CONFIG);
         let config = state.held(&kinds::CONFIG_MAP, controller.map_or(home, Object::namespace), name);
         let data = config.map_or(&Value::Null, |config| &config.json()["data"]);
         let list = |key: &str| {
@@ -118,9 +125,10 @@ impl Settings {
             controller: controller.cloned(),
             resource_filters: ResourceFilter::parse_all(data["resourceFilters"].text()),
             exceptions: if controller.is_some() { ExceptionScope::of(container) } else { ExceptionScope::Everywhere },
-            default_registry: data["defaultRegistry"].as_str().map(Into::into),
+            default_registry: data["defaultRegistry"].as_str().filter(|name| *name != MASKED).map(Into::into),
             keeps_registry_implicit: data["enableDefaultRegistryMutation"] == "false",
             excluded: ["excludeUsernames", "excludeGroups", "excludeRoles", "excludeClusterRoles"].map(list),
+            masked: data["resourceFilters"] == MASKED,
             webhooks: serde_json::from_str(data["webhooks"].text()).unwrap_or_default(),
         }
     }
@@ -134,6 +142,9 @@ impl Settings {
     pub(crate) fn hides(&self, request: &Request, context: &Context<'_>) -> Result<Option<String>, String> {
         if self.config.is_none() || context.mode == Mode::Background {
             return Ok(None);
+        }
+        if self.masked {
+            return Err("the snapshot masks Kyverno's ConfigMap".into());
         }
         if let Some(filter) = self.filter(request) {
             return Ok(Some(format!("Kyverno's resourceFilters leave out {}", filter.text)));

@@ -169,7 +169,7 @@ const LEFT_OUT: &str = "Kyverno's configuration leaves the request out";
 
 fn tidy(request: &Request, steps: &mut [Step]) {
     if request.resource.is(&kinds::SECRET) {
-        outcome::redact(request, steps);
+        outcome::redact(&[&request.object, &request.old_object], steps);
     }
 }
 

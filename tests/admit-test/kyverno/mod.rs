@@ -1,3 +1,5 @@
 //! ClusterPolicies and Policies, and `kyverno-test.yaml` suites.
 
 mod differential;
+mod requests;
+mod suites;

@@ -1,7 +1,7 @@
 //! Answers an `apiCall` from the cluster state, as the API server would.
 
 use gatehouse_model::selector::{Operator, Requirement};
-use gatehouse_model::{Access, ApiResource, Json, LabelSelector, Object, Origin, Provenance, UserInfo, kinds};
+use gatehouse_model::{Access, ApiResource, Json, LabelSelector, Object, Provenance, UserInfo, kinds};
 use serde_json::{Value, json};
 
 use super::Scope;
@@ -38,7 +38,7 @@ pub fn call<'a>(scope: &Scope<'a>, call: &Value) -> Eval<Val<'a>> {
             scope.context().state.get(&resource.group_kind(), namespace, name).known().map_err(Fault::Unknown)?;
         let missing =
             || Fault::Error(format!("failed to GET resource with raw url: {url}: {plural} {name:?} not found"));
-        return readable(found.ok_or_else(missing)?, resource).map(Val::from);
+        return readable(scope, found.ok_or_else(missing)?, resource).map(Val::from);
     }
     let mut items = list(scope, resource, namespace)?;
     let mut limit = usize::MAX;
@@ -86,13 +86,10 @@ pub fn served<'a>(scope: &Scope<'a>, group: &str, version: &str, plural: &str) -
 
 pub fn list<'a>(scope: &Scope<'a>, resource: &ApiResource, namespace: &str) -> Eval<Vec<&'a Value>> {
     let objects = scope.context().state.list(&resource.group_kind(), namespace).map_err(Fault::Unknown)?;
-    objects.into_iter().map(|object| readable(object, resource)).collect()
+    objects.into_iter().map(|object| readable(scope, object, resource)).collect()
 }
 
-fn readable<'a>(object: &'a Object, resource: &ApiResource) -> Eval<&'a Value> {
-    if object.is(&kinds::SECRET) && matches!(object.origin(), Origin::Cluster) {
-        return Err(Fault::Unknown(format!("the data of {} is never read", object.id())));
-    }
+fn readable<'a>(scope: &Scope<'a>, object: &'a Object, resource: &ApiResource) -> Eval<&'a Value> {
     if kinds::split_api_version(object.api_version()).1 != resource.version {
         return Err(Fault::Unknown(format!(
             "the rule reads {} as {}, which is not its version",
@@ -100,7 +97,7 @@ fn readable<'a>(object: &'a Object, resource: &ApiResource) -> Eval<&'a Value> {
             resource.version
         )));
     }
-    Ok(object.json())
+    scope.open(object)
 }
 
 fn has_field(item: &Value, wanted: &Requirement) -> bool {

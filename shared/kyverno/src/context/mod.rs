@@ -3,10 +3,11 @@
 mod api;
 mod entry;
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
-use gatehouse_model::{Context, Mode, Operation, Request, UserInfo};
+use gatehouse_model::{Context, Mode, Object, Operation, Origin, Request, Step, UserInfo, kinds};
+use serde_json::Value;
 
 pub use self::entry::Entry;
 use crate::fault::{Budget, Eval, Fault};
@@ -23,6 +24,8 @@ struct Shared<'a> {
     budget: Budget,
     request_variable: OnceCell<Val<'a>>,
     images: OnceCell<Eval<Option<Val<'a>>>>,
+    /// The Secrets that rules have read.
+    secrets: RefCell<Vec<&'a Value>>,
 }
 
 /// Cheap to clone, and never changed: binding a name gives a new scope.
@@ -51,8 +54,9 @@ impl<'a> Scope<'a> {
         settings: &'a Settings,
         supplied: Option<&'a Supplied>,
     ) -> Self {
-        let (budget, request_variable, images) = Default::default();
-        let shared = Rc::new(Shared { request, context, settings, supplied, budget, request_variable, images });
+        let (budget, request_variable, images, secrets) = Default::default();
+        let shared =
+            Rc::new(Shared { request, context, settings, supplied, budget, request_variable, images, secrets });
         Self { shared, innermost: None, policy_namespace: "", rule_values: None }
     }
 
@@ -74,6 +78,24 @@ impl<'a> Scope<'a> {
 
     pub fn budget(&self) -> &Budget {
         &self.shared.budget
+    }
+
+    /// The content of another object. A cluster's Secret comes without its data.
+    pub fn open(&self, object: &'a Object) -> Eval<&'a Value> {
+        if object.is(&kinds::SECRET) {
+            if matches!(object.origin(), Origin::Cluster) {
+                return Err(Fault::Unknown(format!("the data of {} is never read", object.id())));
+            }
+            self.shared.secrets.borrow_mut().push(object.json());
+        }
+        Ok(object.json())
+    }
+
+    /// The step for a rule's result, with nothing in it of the Secrets that were opened.
+    pub fn conclude(&self, result: Eval<Option<Step>>) -> Option<Step> {
+        let mut step = result.unwrap_or_else(|fault| Some(fault.into()));
+        crate::outcome::redact(&self.shared.secrets.borrow(), step.as_mut_slice());
+        step
     }
 
     fn push(&self, name: Text<'a>, entry: Option<&'a Entry>, value: OnceCell<Eval<Option<Val<'a>>>>) -> Self {

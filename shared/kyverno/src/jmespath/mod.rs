@@ -2,14 +2,13 @@
 
 mod eval;
 mod functions;
-#[cfg(test)]
-mod tests;
 
 use gatehouse_model::suggest::hint;
 use jpx_core::ast::{Ast, Comparator};
 
 pub use self::eval::{Host, Root};
-use self::functions::{FUNCTIONS, Function};
+pub use self::functions::FUNCTIONS;
+use self::functions::Function;
 use crate::fault::{Eval, MAX_DEPTH};
 use crate::val::Val;
 

@@ -74,7 +74,7 @@ fn conditions_hold(patch: &mut Value, object: Option<&Value>, kind: Anchor, budg
 }
 
 fn walk(patch: &mut Value, object: Option<&Value>, budget: &Budget) -> Result<(), Stop> {
-    budget.spend(1).map_err(Stop::Fault)?;
+    budget.spend(1 + object.map_or(0, |object| object.items().len())).map_err(Stop::Fault)?;
     if let Value::Array(items) = patch {
         return if items.first().is_some_and(Value::is_object) { walk_list(items, object, budget) } else { Ok(()) };
     }

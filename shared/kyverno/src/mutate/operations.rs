@@ -9,6 +9,9 @@ use crate::fault::{Budget, Eval, Fault, MAX_DEPTH, past_limit};
 use crate::template::Prepare;
 use crate::val::Val;
 
+/// The API server takes no larger request.
+const MAX_OBJECT: usize = 3 << 20;
+
 #[derive(Debug)]
 pub struct Operations(Vec<Value>);
 
@@ -69,9 +72,13 @@ impl Operations {
             let settled = PatchOperation::deserialize(settled).map_err(Fault::error)?;
             json_patch::patch_unsafe(&mut object, &[settled])
                 .map_err(|error| Fault::Error(format!("{kind} operation does not apply: {}: {pointer}", error.kind)))?;
-            if kind == "copy" || kind == "move" {
-                // Copying a part into itself doubles the object.
-                budget.read(&Val::from(&object))?;
+            // Copying a part into itself doubles the object.
+            if kind == "copy" {
+                let size = object.to_string().len();
+                budget.spend(size / 16)?;
+                if size > MAX_OBJECT {
+                    return Err(past_limit("bytes in a patched object", MAX_OBJECT));
+                }
             }
         }
         Ok(object)

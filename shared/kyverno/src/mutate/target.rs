@@ -1,9 +1,9 @@
 //! The existing objects that a mutate rule changes.
 
-use gatehouse_model::{Json, Object, Origin, kinds};
+use gatehouse_model::{Json, Object};
 
 use crate::context::Scope;
-use crate::fault::{Eval, Fault};
+use crate::fault::Eval;
 use crate::field::{Field, Read};
 use crate::guard::Guard;
 use crate::objects::{Search, find};
@@ -29,11 +29,7 @@ impl Target {
         let [api_version, kind, namespace, name] =
             ["apiVersion", "kind", "namespace", "name"].map(|key| wanted[key].text());
         let namespace = if scope.policy_namespace.is_empty() { namespace } else { scope.policy_namespace };
-        let found =
-            find(scope.context().state, &Search { api_version, kind, namespace, name, selector: &wanted["selector"] })?;
-        match found.iter().find(|object| object.is(&kinds::SECRET) && matches!(object.origin(), Origin::Cluster)) {
-            Some(secret) => Err(Fault::Unknown(format!("the data of {} is never read", secret.id()))),
-            None => Ok(found),
-        }
+
+        find(scope.context().state, &Search { api_version, kind, namespace, name, selector: &wanted["selector"] })
     }
 }

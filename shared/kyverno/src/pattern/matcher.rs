@@ -130,7 +130,8 @@ impl<'p> Matcher<'p> {
             if value.as_str() == Some(MASKED) && scalar.written.as_str() != Some("*") {
                 self.fault = Some(Fault::masked());
             }
-            scalar.matches(value)
+            let paid = self.budget.match_texts(&scalar.written, value);
+            paid.map_err(|fault| self.fault = Some(fault)).is_err() || scalar.matches(value)
         };
         if if let Val::List(items) = value { items.iter().all(|item| matches(&item)) } else { matches(value) } {
             return Ok(());

@@ -2,8 +2,6 @@
 
 mod matcher;
 mod scalar;
-#[cfg(test)]
-mod tests;
 
 pub use self::matcher::Mismatch;
 pub use self::scalar::Scalar;

@@ -15,11 +15,13 @@ pub struct Scalar {
     alternatives: Vec<Vec<Term>>,
 }
 
+type Accepts = fn(Ordering) -> bool;
+
 #[derive(Debug)]
 enum Term {
     Equal(Operand),
     NotEqual(Operand),
-    Order(fn(Ordering) -> bool, Operand),
+    Order(Accepts, Operand),
     Between(Operand, Operand),
     Outside(Operand, Operand),
 }
@@ -74,7 +76,7 @@ fn range<'t>(text: &'t str, sign: &str) -> Option<(&'t str, &'t str)> {
 
 impl Term {
     fn parse(text: &str) -> Self {
-        let orders: [(&str, fn(Ordering) -> bool); 4] =
+        let orders: [(&str, Accepts); 4] =
             [(">=", Ordering::is_ge), ("<=", Ordering::is_le), (">", Ordering::is_gt), ("<", Ordering::is_lt)];
         let after = |sign: &str| text.strip_prefix(sign).filter(|_| text.len() > 1).map(Operand::new);
         let bounds = |sign| range(text, sign).map(|(low, high)| (Operand::new(low), Operand::new(high)));
@@ -86,7 +88,7 @@ impl Term {
     }
 
     fn holds(&self, value: &Val<'_>) -> bool {
-        let is = |operand: &Operand, accepts: fn(Ordering) -> bool| operand.order(value).is_some_and(accepts);
+        let is = |operand: &Operand, accepts: Accepts| operand.order(value).is_some_and(accepts);
         match self {
             Self::Equal(operand) => operand.equals(value) == Some(true),
             Self::NotEqual(operand) => operand.equals(value) == Some(false),

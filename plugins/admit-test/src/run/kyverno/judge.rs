@@ -122,11 +122,22 @@ impl<'j> Judge<'j> {
                         preferring(observed.collect(), |(_, seen)| seen.step.is_some_and(|step| !is_unmatched(step)));
                     let verdicts = observed.iter().map(|(policy, observed)| self.verdict(expected, policy, observed));
                     let worst = preferring(verdicts.collect(), |(status, _)| *status != Status::Pass).swap_remove(0);
-                    case(id.to_string().trim_start().into(), worst)
+                    case(self.label(id, *subject), worst)
                 })),
             }
         }
         cases
+    }
+
+    /// Leaves out the namespace that Kyverno's CLI gives an object of a kind that has none.
+    fn label(&self, id: &ObjectRef, subject: Subject) -> String {
+        match subject {
+            Subject::Payload => id.name.clone(),
+            Subject::Request(index) if !self.world.requests[index].resource.namespaced => {
+                format!("{} {}", id.kind, id.name)
+            }
+            _ => id.to_string(),
+        }
     }
 
     /// The case proves nothing, which Kyverno's CLI would let go.

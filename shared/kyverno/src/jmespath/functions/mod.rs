@@ -20,7 +20,7 @@ type Run = for<'a> fn(&Call<'_, 'a>) -> Eval<Val<'a>>;
 #[derive(Debug)]
 pub struct Function {
     pub name: &'static str,
-    arguments: usize,
+    pub arguments: usize,
     pub run: Run,
 }
 

@@ -10,6 +10,7 @@ use crate::fault::{Eval, check_length};
 use crate::val::Val;
 
 pub fn wildcard_match<'a>(call: &Call<'_, 'a>) -> Eval<Val<'a>> {
+    call.host.budget.match_texts(call.any(0), call.any(1))?;
     Ok(wildcard(call.text(0)?, &call.text_or_number(1)?).into())
 }
 
