@@ -40,6 +40,9 @@ pub(crate) fn blame(piece: Piece<'_>, line: usize, cause: &str) -> Error {
     match bare {
         Some(index) => piece.error(index + 1, ADVICE),
         None if lines.last().is_some_and(|text| has_action(text)) => piece.error(lines.len(), ADVICE),
+        None if lines.iter().rev().take(3).any(|text| text.contains('\u{a0}')) => {
+            piece.error(lines.len(), format!("{cause}; a no-break space (U+00A0) here or just above is not a space"))
+        }
         None => piece.error(line.min(lines.len()), cause),
     }
 }

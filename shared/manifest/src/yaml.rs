@@ -50,10 +50,11 @@ pub fn load<S: Sink>(piece: Piece<'_>, sink: &S) -> Result<Vec<S::Item>, Error> 
     loop {
         match loader.next()? {
             (Event::StreamEnd { .. }, _) => break,
-            (event, span) if event.is_node() && found.is_some() => {
-                return Err(loader.fail(span, "kubectl would drop this document: put a --- line before it"));
+            (event, place) if event.is_node() && found.is_some() => {
+                let fix = if piece.text.contains("\r---") { "end lines with LF or CRLF" } else { "put a --- line before it" };
+                return Err(loader.fail(place, &format!("kubectl would drop this document: {fix}")));
             }
-            (event, span) if event.is_node() => found = Some(loader.document(event, span, 0)?),
+            (event, place) if event.is_node() => found = Some(loader.document(event, place, 0)?),
             _ => {}
         }
     }
@@ -72,6 +73,13 @@ fn refuse_control_characters(piece: Piece<'_>) -> Result<(), Error> {
         byte => format!("holds the control character {byte:#04x}, which YAML does not allow"),
     };
     Err(piece.later(&piece.text[at..]).error(1, message))
+}
+
+/// Where an event starts in its piece. The parser's own span is too large to pass around.
+#[derive(Clone, Copy)]
+struct Place {
+    line: usize,
+    offset: usize,
 }
 
 struct Anchored {
@@ -98,9 +106,11 @@ const NODE_SIZE: usize = 8;
 
 impl<'a, S: Sink> Loader<'a, S> {
     #[inline]
-    fn next(&mut self) -> Result<(Event<'a>, Span), Error> {
+    fn next(&mut self) -> Result<(Event<'a>, Place), Error> {
         match self.parser.next_event() {
-            Some(Ok(event)) => Ok(event),
+            Some(Ok((event, Span { start, .. }))) => {
+ Ok((event, Place { line: start.line(), offset: start.byte_offset().unwrap_or_default() }))
+}
             Some(Err(error)) => Err(self.syntax(&error)),
             None => Err(self.piece.error(1, "the document ends too early")),
         }
@@ -122,87 +132,80 @@ impl<'a, S: Sink> Loader<'a, S> {
     }
 
     #[cold]
-    fn fail(&self, span: Span, cause: &str) -> Error {
-        template::blame(self.piece, span.start.line(), cause)
+    fn fail(&self, place: Place, cause: &str) -> Error {
+        template::blame(self.piece, place.line, cause)
     }
 
-    fn document(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<Document, Error> {
-        let origin = self.piece.origin(span.start.line(), span.start.byte_offset().unwrap_or_default());
-        Ok(Document { value: self.node(event, span, depth)?, origin })
+    fn document(&mut self, event: Event<'a>, place: Place, depth: usize) -> Result<Document, Error> {
+        let origin = self.piece.origin(place.line, place.offset);
+        Ok(Document { value: self.node(event, place, depth)?, origin })
     }
 
-    fn node(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<Value, Error> {
-        let Some(anchor) = event.anchor_id() else { return self.content(event, span, depth) };
+    fn node(&mut self, event: Event<'a>, place: Place, depth: usize) -> Result<Value, Error> {
+        let Some(anchor) = event.anchor_id() else { return self.content(event, place, depth) };
         let (size_before, deepest_before) = (self.size, std::mem::replace(&mut self.deepest, depth));
-        let value = self.content(event, span, depth)?;
+        let value = self.content(event, place, depth)?;
         let (size, height) = (self.size - size_before, self.deepest - depth);
         self.deepest = self.deepest.max(deepest_before);
-        self.charge(size, span)?;
+        self.charge(size, place)?;
         self.anchors.insert(anchor, Anchored { value: value.clone(), size, height });
         Ok(value)
     }
 
-    fn content(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<Value, Error> {
+    fn content(&mut self, event: Event<'a>, place: Place, depth: usize) -> Result<Value, Error> {
         self.size += NODE_SIZE;
         match event {
             Event::Scalar { value, style, tag, .. } => {
                 self.size += value.len();
-                scalar_value(value, style, tag.as_deref()).map_err(|cause| self.fail(span, cause))
+                scalar_value(value, style, tag.as_deref()).map_err(|cause| self.fail(place, cause))
             }
             Event::MappingStart { .. } => {
-                self.descend(depth + 1, span)?;
+                self.descend(depth + 1, place)?;
                 self.mapping(depth + 1).map(Value::Object)
             }
             Event::SequenceStart { .. } => {
-                self.descend(depth + 1, span)?;
+                self.descend(depth + 1, place)?;
                 let mut items = Vec::new();
-                while let Some((event, span)) = self.entry()? {
-                    items.push(self.node(event, span, depth + 1)?);
+                while let (event, place) = self.next()? && !is_end(&event) {
+                    items.push(self.node(event, place, depth + 1)?);
                 }
                 Ok(Value::Array(items))
             }
             other => {
                 let anchor = other.alias_id().filter(|anchor| self.anchors.contains_key(anchor));
-                let anchor = anchor.ok_or_else(|| self.fail(span, "an alias is inside its own anchor"))?;
+                let anchor = anchor.ok_or_else(|| self.fail(place, "an alias is inside its own anchor"))?;
                 let Anchored { size, height, .. } = self.anchors[&anchor];
-                self.descend(depth + height, span)?;
-                self.charge(size, span)?;
+                self.descend(depth + height, place)?;
+                self.charge(size, place)?;
                 self.size += size;
                 Ok(self.anchors[&anchor].value.clone())
             }
         }
     }
 
-    /// The next event of a collection, or `None` at its end.
-    #[inline]
-    fn entry(&mut self) -> Result<Option<(Event<'a>, Span)>, Error> {
-        let next = self.next()?;
-        Ok((!matches!(next.0, Event::SequenceEnd { .. } | Event::MappingEnd { .. })).then_some(next))
-    }
-
     /// Of two equal keys the later wins, even when it comes from a merge.
     fn mapping(&mut self, depth: usize) -> Result<Map<String, Value>, Error> {
         let mut map = Map::new();
-        while let Some((key, key_span)) = self.entry()? {
+        while let (key, key_place) = self.next()? && !is_end(&key) {
             if matches!(key.scalar(), Some(("<<", ScalarStyle::Plain { .. }))) && key.tag().is_none() {
-                let (event, span) = self.next()?;
-                let merged = self.node(event, span, depth)?;
-                merge(&mut map, merged).ok_or_else(|| self.fail(span, "<< needs a map, or a list of maps"))?;
+                let (event, place) = self.next()?;
+                let merged = self.node(event, place, depth)?;
+                merge(&mut map, merged).ok_or_else(|| self.fail(place, "<< needs a map, or a list of maps"))?;
                 continue;
             }
-            let key = self.key(key, key_span, depth)?;
-            let (event, span) = self.next()?;
+            let key = self.key(key, key_place, depth)?;
+            let (event, place) = self.next()?;
             let is_list = S::SPLITS_LISTS && depth == 1 && key == "items" && event.anchor_id().is_none();
             let value = match event {
                 Event::SequenceStart { .. } if is_list => self.list_items()?,
-                event => self.node(event, span, depth)?,
+                event => self.node(event, place, depth)?,
             };
             map.insert(key, value);
         }
         Ok(map)
     }
 
-    fn key(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<String, Error> {
+    fn key(&mut self, event: Event<'a>, place: Place, depth: usize) -> Result<String, Error> {
         let float = match event.scalar() {
             Some((text, ScalarStyle::Plain { .. })) if text.starts_with(|c: char| !c.is_alphabetic()) => {
                 if let Plain::Float(float) = scalar::resolve(text) {
@@ -213,36 +216,40 @@ impl<'a, S: Sink> Loader<'a, S> {
             }
             _ => None,
         };
-        match self.node(event, span, depth)? {
+        match self.node(event, place, depth)? {
             Value::String(text) => Ok(text),
             Value::Bool(flag) => Ok(flag.to_string()),
             Value::Number(number) => Ok(float.map_or_else(|| number.to_string(), scalar::float_key)),
-            Value::Null => Err(self.fail(span, "a key is empty or null")),
-            _ => Err(self.fail(span, "a map or list is used as a key; quote a value that starts with {{")),
+            Value::Null => Err(self.fail(place, "a key is empty or null")),
+            _ => Err(self.fail(place, "a map or list is used as a key; quote a value that starts with {{")),
         }
     }
 
     fn list_items(&mut self) -> Result<Value, Error> {
         self.items.clear();
-        while let Some((event, span)) = self.entry()? {
-            let item = self.document(event, span, 2)?;
+        while let (event, place) = self.next()? && !is_end(&event) {
+            let item = self.document(event, place, 2)?;
             self.items.push(self.sink.item(item)?);
         }
         Ok(Value::Array(Vec::new()))
     }
 
-    fn descend(&mut self, depth: usize, span: Span) -> Result<(), Error> {
+    fn descend(&mut self, depth: usize, place: Place) -> Result<(), Error> {
         self.deepest = self.deepest.max(depth);
-        if depth > limits::NESTING { Err(self.fail(span, &limits::too_deep())) } else { Ok(()) }
+        if depth > limits::NESTING { Err(self.fail(place, &limits::too_deep())) } else { Ok(()) }
     }
 
-    fn charge(&mut self, size: usize, span: Span) -> Result<(), Error> {
+    fn charge(&mut self, size: usize, place: Place) -> Result<(), Error> {
         self.copy_budget = self.copy_budget.checked_sub(size).ok_or_else(|| {
             let (ratio, mebibytes) = (limits::ALIAS_RATIO, limits::ALIAS_BYTES >> 20);
-            self.fail(span, &format!("aliases grow the document past the limit of {ratio} times or {mebibytes} MiB"))
+            self.fail(place, &format!("aliases grow the document past the limit of {ratio} times or {mebibytes} MiB"))
         })?;
         Ok(())
     }
+}
+
+fn is_end(event: &Event<'_>) -> bool {
+    matches!(event, Event::SequenceEnd { .. } | Event::MappingEnd { .. })
 }
 
 /// Of several maps the earlier wins.
