@@ -9,7 +9,9 @@ use granit_parser::{Event, Parser};
 /// works too.
 pub fn locate(origin: &Origin, field: &str) -> Option<usize> {
     let Origin::File { file, line, offset } = origin else { return None };
-    let (before, text) = file.text.split_at_checked(*offset).filter(|_| !field.is_empty()).unwrap_or_default();
+    let Some((before, text)) = file.text.split_at_checked(*offset).filter(|_| !field.is_empty()) else {
+        return Some(*line);
+    };
     // An item of a List starts in mid-line, and its first key must line up with the rest.
     let indent = if text.starts_with('{') { 0 } else { before.bytes().rev().take_while(|b| b" -".contains(b)).count() };
     let mut options = crate::yaml::options();

@@ -10,9 +10,10 @@ use crate::document::{Sink, load};
 use crate::{Document, Error, template};
 
 /// API groups of files that configure a tool and are never sent to a cluster.
-const TOOL_GROUPS: [&str; 8] = [
+const TOOL_GROUPS: [&str; 9] = [
     "chainsaw.kyverno.io",
     "cli.kyverno.io",
+    "gatehouse",
     "kind.x-k8s.io",
     "kpt.dev",
     "kustomize.config.k8s.io",
@@ -138,7 +139,7 @@ fn is_meant_as_object(value: &Value) -> bool {
         (false, false) => false,
         _ => body,
     };
-    is_meant && !TOOL_GROUPS.contains(&group) && !group.starts_with("gatehouse")
+    is_meant && !TOOL_GROUPS.contains(&group)
 }
 
 /// The field for which kubectl would refuse the document before sending it, and why.

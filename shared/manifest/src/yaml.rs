@@ -51,7 +51,8 @@ pub fn load<S: Sink>(piece: Piece<'_>, sink: &S) -> Result<Vec<S::Item>, Error> 
         match loader.next()? {
             (Event::StreamEnd { .. }, _) => break,
             (event, place) if event.is_node() && found.is_some() => {
-                let fix = if piece.text.contains("\r---") { "end lines with LF or CRLF" } else { "put a --- line before it" };
+                let fix =
+                    if piece.text.contains("\r---") { "end lines with LF or CRLF" } else { "put a --- line before it" };
                 return Err(loader.fail(place, &format!("kubectl would drop this document: {fix}")));
             }
             (event, place) if event.is_node() => found = Some(loader.document(event, place, 0)?),
@@ -109,8 +110,8 @@ impl<'a, S: Sink> Loader<'a, S> {
     fn next(&mut self) -> Result<(Event<'a>, Place), Error> {
         match self.parser.next_event() {
             Some(Ok((event, Span { start, .. }))) => {
- Ok((event, Place { line: start.line(), offset: start.byte_offset().unwrap_or_default() }))
-}
+                Ok((event, Place { line: start.line(), offset: start.byte_offset().unwrap_or_default() }))
+            }
             Some(Err(error)) => Err(self.syntax(&error)),
             None => Err(self.piece.error(1, "the document ends too early")),
         }
@@ -166,7 +167,9 @@ impl<'a, S: Sink> Loader<'a, S> {
             Event::SequenceStart { .. } => {
                 self.descend(depth + 1, place)?;
                 let mut items = Vec::new();
-                while let (event, place) = self.next()? && !is_end(&event) {
+                while let (event, place) = self.next()?
+                    && !is_end(&event)
+                {
                     items.push(self.node(event, place, depth + 1)?);
                 }
                 Ok(Value::Array(items))
@@ -186,7 +189,9 @@ impl<'a, S: Sink> Loader<'a, S> {
     /// Of two equal keys the later wins, even when it comes from a merge.
     fn mapping(&mut self, depth: usize) -> Result<Map<String, Value>, Error> {
         let mut map = Map::new();
-        while let (key, key_place) = self.next()? && !is_end(&key) {
+        while let (key, key_place) = self.next()?
+            && !is_end(&key)
+        {
             if matches!(key.scalar(), Some(("<<", ScalarStyle::Plain { .. }))) && key.tag().is_none() {
                 let (event, place) = self.next()?;
                 let merged = self.node(event, place, depth)?;
@@ -227,7 +232,9 @@ impl<'a, S: Sink> Loader<'a, S> {
 
     fn list_items(&mut self) -> Result<Value, Error> {
         self.items.clear();
-        while let (event, place) = self.next()? && !is_end(&event) {
+        while let (event, place) = self.next()?
+            && !is_end(&event)
+        {
             let item = self.document(event, place, 2)?;
             self.items.push(self.sink.item(item)?);
         }

@@ -60,3 +60,17 @@ fn a_full_disk_is_exit_2() {
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8(output.stderr).unwrap().contains("cannot write the output"));
 }
+
+#[test]
+#[ignore = "needs python3"]
+fn colour_needs_a_terminal_and_no_no_color() {
+    let coloured = |no_color: &str| {
+        let mut terminal = Command::new("python3");
+        terminal.args(["-c", "import pty, sys; pty.spawn(sys.argv[1:])"]).arg(plugin("whocan").get_program());
+        let shown = run(terminal.args(QUESTION).arg("missing.yaml").env("TERM", "xterm").env("NO_COLOR", no_color));
+        assert!(shown.stdout.contains("missing.yaml"), "{shown:?}");
+        shown.stdout.contains('\x1b')
+    };
+    assert!(coloured("") && !coloured("1"));
+    assert!(!super::ask("missing.yaml").stderr.contains('\x1b'));
+}

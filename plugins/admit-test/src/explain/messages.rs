@@ -122,7 +122,7 @@ fn starts_message(line: &str, open: Open) -> bool {
     }
     let continues = ["for: \"", "from server for: \"", "resource ", "["].iter().any(|start| trimmed.starts_with(start));
     let is_reason = open == Open::Reasons && line.starts_with(' ') && !line.contains("admission webhook \"");
-    !line.starts_with("* ") && !(continues && !line.contains("Error from server")) && !is_reason && gates::knows(line)
+    line.contains("Error from server") || !(line.starts_with("* ") || continues || is_reason) && gates::knows(line)
 }
 
 /// Without colour codes, and with the quoting of a structured log undone.

@@ -27,7 +27,7 @@ pub fn command<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> String {
     words.into_iter().map(|word| quote(word.as_ref()).into_owned()).collect::<Vec<_>>().join(" ")
 }
 
-/// Inline Markdown on one line, fit for a table cell. It makes no link, image, tag or mention.
+/// Inline Markdown on one line, fit for a table cell. It makes no image, tag, mention or disguised link.
 pub fn markdown(text: &str) -> Cow<'_, str> {
     let is_markup = |c| matches!(c, '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '&' | '~' | '#' | '$' | '@');
     replace(

@@ -36,7 +36,7 @@ fn faults_name_their_line_and_cause() {
     refused(&format!("{HEAD}...\n{HEAD}"), 6, "put a --- line");
     refused(&format!("{HEAD}data: \0\n"), 5, "NUL");
     refused(&format!("{HEAD}data: &a [*a]\n"), 5, "its own anchor");
-    refused(&HEAD.replace("kind: ", "kind:\u{a0}"), 3, "no-break space");
+    refused(&HEAD.replace("kind: ", "kind:\u{a0}"), 2, "no-break space");
     refused(&format!("{HEAD}---\n{HEAD}").replace('\n', "\r"), 1, "end lines with LF");
     refused("[]", 1, "found a list");
     refused("{\"kind\": \"Pod\",\n\"a\": 1\n\"b\": 2}", 3, "invalid JSON");

@@ -15,7 +15,7 @@ pub fn write(out: &mut dyn Write, report: &Report<'_>) -> io::Result<()> {
     };
     let mut columns = COLUMNS.split(',');
     row(std::array::from_fn(|_| columns.next().unwrap_or_default()))?;
-    for Located { finding, place } in report.located() {
+    for Located { finding, place } in report.all() {
         row([
             finding.status.as_str(),
             finding.severity.as_str(),

@@ -17,7 +17,7 @@ pub fn write(out: &mut dyn Write, report: &Report<'_>) -> io::Result<()> {
     );
     writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
     writeln!(out, "<testsuites {totals}>\n  <testsuite {totals} skipped=\"{}\">", report.count(Status::Skip))?;
-    for located in report.located() {
+    for located in report.all() {
         case(out, &located)?;
     }
     for gap in report.gaps.iter().map(|gap| xml(gap)) {

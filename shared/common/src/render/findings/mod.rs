@@ -43,12 +43,18 @@ impl<'a> Report<'a> {
     }
 
     /// A field's line costs a reading of its object, so lines are found on all cores, a batch at a time.
-    fn located(&self) -> impl Iterator<Item = Located<'a>> + use<'a> {
-        self.findings.chunks(4096).flat_map(|batch| batch.par_iter().map(Located::new).collect::<Vec<_>>())
+    fn located(&self, wanted: fn(&Finding) -> bool) -> impl Iterator<Item = Located<'a>> + use<'a> {
+        self.findings.chunks(4096).flat_map(move |batch| {
+            batch.par_iter().filter(|finding| wanted(finding)).map(Located::new).collect::<Vec<_>>()
+        })
+    }
+
+    fn all(&self) -> impl Iterator<Item = Located<'a>> + use<'a> {
+        self.located(|_| true)
     }
 
     fn problems(&self) -> impl Iterator<Item = Located<'a>> + use<'a> {
-        self.located().filter(|located| is_problem(located.finding))
+        self.located(is_problem)
     }
 }
 
