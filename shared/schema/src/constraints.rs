@@ -179,7 +179,7 @@ fn json_type(value: &Value) -> &'static str {
     }
 }
 
-fn declared_type(shape: &Shape) -> &'static str {
+pub fn declared_type(shape: &Shape) -> &'static str {
     match shape {
         Shape::Boolean => "boolean",
         Shape::Int32 | Shape::Integer => "integer",
@@ -215,7 +215,8 @@ impl Limits {
             (passing(self.not.as_slice()) == 1, "must not validate the schema (not)"),
         ];
         let broken = combined.into_iter().filter(|(broken, _)| *broken);
-        errors.extend(broken.map(|(_, detail)| at.invalid_as(&"".into(), format!("{:?} {detail}", at.path))));
+        errors
+            .extend(broken.map(|(_, detail)| at.error(format!("<nil>: Invalid value: \"\": {:?} {detail}", at.path))));
     }
 
     fn check_number(&self, at: &At<'_>, number: f64, errors: &mut Errors) {

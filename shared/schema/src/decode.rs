@@ -58,7 +58,7 @@ fn unreadable(shape: &Shape, at: &At<'_>) -> Option<FieldError> {
         }
         _ => return None,
     };
-    Some(at.error(format!("{}: {cause}", at.path)).fix(fix))
+    Some(at.error(cause).fix(fix))
 }
 
 /// Go's base64 decoder skips line breaks and lets spare bits be.

@@ -21,7 +21,7 @@ use serde_json::Value;
 use crate::field::At;
 pub use crate::field::{Fault, FieldError};
 use crate::node::Node;
-pub use crate::prepare::{PLACEHOLDER_UID, generate_name};
+pub use crate::prepare::{PLACEHOLDER_UID, TEMPLATE_GENERATION, generate_name};
 
 /// What of the server's validation is left out, for output that rests on the simulation.
 pub const NOT_SIMULATED: &str =

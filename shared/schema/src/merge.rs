@@ -79,6 +79,9 @@ fn merge_list(
 }
 
 pub fn configuration(node: &Node, object: &mut Value, configuration: &Value) -> Result<(), String> {
+    if let Some(cause) = duplicate(node, &At::root(object)) {
+        return Err(format!("failed to convert original object to typed object: {cause}"));
+    }
     let mut atomic = Vec::new();
     inspect(node, &At::root(configuration), &mut atomic)
         .map_err(|cause| format!("error applying patch: failed to convert patch object to typed object: {cause}"))?;
@@ -90,6 +93,23 @@ pub fn configuration(node: &Node, object: &mut Value, configuration: &Value) -> 
     }
     merge(node, false, object, configuration, &Value::Null);
     Ok(())
+}
+
+/// The first list with two items of one key, such as a repeated env name, which leaves an object impossible to merge.
+fn duplicate(node: &Node, at: &At<'_>) -> Option<String> {
+    let Shape::List { item, identity } = &node.resolved().shape else {
+        let mut nested = at.value.entries().filter(|(_, value)| value.is_object() || value.is_array());
+        return nested.find_map(|(name, _)| duplicate(node.field(name)?, &at.get(name)));
+    };
+    let Identity::Keys(keys) = identity else { return None };
+    let mut seen = HashSet::new();
+    at.value.items().iter().find_map(|value| {
+        let key = keys.iter().map(|key| format!("{key}={}", value[key])).collect::<Vec<_>>().join(",");
+        match seen.insert(identity.of(item, value)) {
+            true => duplicate(item, &At { value, path: format!("{}[{key}]", at.path) }),
+            false => Some(format!(".{}: duplicate entries for key [{key}]", at.path)),
+        }
+    })
 }
 
 /// Checks a configuration against its type, and gathers the atomic values that it sets.

@@ -12,20 +12,14 @@ use crate::resources::quality_of_service;
 /// Stands for a UID that only a server can assign.
 pub const PLACEHOLDER_UID: &str = "00000000-0000-0000-0000-000000000000";
 
+/// The annotation that counts the changes of a DaemonSet's template.
+pub const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
+
 /// The built-in kinds that count their changes.
-const WITH_GENERATION: [&str; 11] = [
-    "Pod",
-    "Deployment",
-    "ReplicaSet",
-    "ReplicationController",
-    "StatefulSet",
-    "DaemonSet",
-    "Job",
-    "CronJob",
-    "Ingress",
-    "NetworkPolicy",
-    "PodDisruptionBudget",
-];
+const WITH_GENERATION: &str = "Pod PodTemplate Deployment ReplicaSet ReplicationController StatefulSet DaemonSet Job \
+    CronJob Ingress IngressClass NetworkPolicy EndpointSlice PodDisruptionBudget PriorityClass CustomResourceDefinition \
+    MutatingWebhookConfiguration ValidatingWebhookConfiguration MutatingAdmissionPolicy MutatingAdmissionPolicyBinding \
+    ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding FlowSchema PriorityLevelConfiguration";
 
 /// A name as long as the one that the server would make of a prefix.
 pub fn generate_name(prefix: &str) -> String {
@@ -52,11 +46,16 @@ pub fn built_in(node: &Node, object: &mut Value, old: &Value) {
     if kind != "Node" {
         keep_status(object, old);
     }
-    if WITH_GENERATION.contains(&kind.as_str()) {
+    if WITH_GENERATION.split(' ').any(|counted| counted == kind) {
         generation(object, old);
     }
     match kind.as_str() {
         "Service" => each(object, "spec", &mut |spec| service(spec, &old["spec"])),
+        "DaemonSet" => {
+            let before = old["metadata"]["annotations"][TEMPLATE_GENERATION].text().parse().unwrap_or(0u32);
+            let now = u64::from(before) + u64::from(object["spec"]["template"] != old["spec"]["template"]);
+            *object.at_mut(&["metadata", "annotations", TEMPLATE_GENERATION]) = now.to_string().into();
+        }
         _ if !old.is_null() => {}
         "Pod" => pod(object),
         "Job" if object["spec"]["manualSelector"] != true => job_selector(object),
@@ -140,7 +139,7 @@ fn job_selector(job: &mut Value) {
     let name = job["metadata"]["name"].clone();
     let path = ["spec", "template", "metadata", "labels"];
     // A Job with no labels of its own shares its template's.
-    let shared = job.at(&path).is_object() && *job.at(&path) == job["metadata"]["labels"];
+    let shared = job["metadata"]["labels"].is_null() || *job.at(&path) == job["metadata"]["labels"];
     for prefix in ["", "batch.kubernetes.io/"] {
         for (label, value) in [("job-name", name.clone()), ("controller-uid", PLACEHOLDER_UID.into())] {
             let set = job.at_mut(&path).at_mut(&[&format!("{prefix}{label}")]);

@@ -6,6 +6,7 @@ use gatehouse_cel::{self as cel, CompileError, Env, Error, Program, Scope};
 use gatehouse_model::Json;
 use serde_json::Value;
 
+use crate::constraints::declared_type;
 use crate::field::{At, Fault, FieldError};
 use crate::node::{Node, Shape};
 
@@ -55,25 +56,24 @@ impl Rule {
                     expression.as_ref().and_then(|program| Some(program.eval(&scope).ok()?.as_str()?.to_owned()));
                 let message = computed.filter(|text| !text.trim().is_empty());
                 let message = message.or_else(|| self.written["message"].as_str().map(Into::into));
-                Some(self.refusal(at, message.unwrap_or_else(|| format!("failed rule: {source}")).trim()))
+                Some(self.refusal(node, at, message.unwrap_or_else(|| format!("failed rule: {source}")).trim()))
             }
             Err(Error::Failed(cause)) => {
                 let named = self.written["message"].as_str().unwrap_or(source);
-                Some(at.says("Invalid value", format!("{cause} evaluating rule: {named}")))
+                Some(at.invalid_as(&declared_type(&node.shape).into(), format!("{cause} evaluating rule: {named}")))
             }
             Err(Error::Unknown(reason)) => undecided(reason),
         }
     }
 
-    fn refusal(&self, at: &At<'_>, message: &str) -> FieldError {
+    fn refusal(&self, node: &Node, at: &At<'_>, message: &str) -> FieldError {
         let path = format!("{}{}", at.path, self.written["fieldPath"].text());
         let at = At { value: at.value, path: path.trim_start_matches('.').to_owned() };
         match self.written["reason"].text() {
             "FieldValueForbidden" => at.forbidden(message),
             "FieldValueRequired" => at.required(message),
             "FieldValueDuplicate" => at.says("Duplicate value", message),
-            _ if at.value.is_object() || at.value.is_array() => at.says("Invalid value", message),
-            _ => at.invalid(message),
+            _ => at.invalid_as(&declared_type(&node.shape).into(), message),
         }
     }
 }

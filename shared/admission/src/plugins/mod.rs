@@ -13,6 +13,8 @@ pub mod service_account;
 pub mod storage_protection;
 pub mod taint_nodes;
 
+use std::collections::HashSet;
+
 use gatehouse_model::{Context, GroupKind, Json, Object, Operation, Request, Snapshot, Source, Stage, Step, Trace};
 use gatehouse_schema::Schema;
 use serde_json::Value;
@@ -55,14 +57,15 @@ impl Report<'_> {
 
 impl Plugin {
     fn run(&self, context: &Context<'_>, trace: &mut Trace, last: bool, work: impl FnOnce(&mut Report<'_>) -> Checked) {
-        let before = trace.steps.len();
-        if let Err(reason) = work(&mut Report { state: context.state, source: &self.source, trace }) {
-            let step = Step::unknown(self.source.clone(), reason);
-            // Both halves of a plugin may lack the same thing.
-            if !trace.steps[..before].contains(&step) {
-                trace.steps.push(step);
-            }
-        }
+        let mut own = Trace::default();
+        let unseen = work(&mut Report { state: context.state, source: &self.source, trace: &mut own }).err();
+        own.steps.extend(unseen.map(|reason| Step::unknown(self.source.clone(), reason)));
+        // Both halves of a plugin may say the same thing.
+        let said: HashSet<_> =
+            trace.steps.iter().filter(|it| it.source == self.source).map(|it| (&it.message, &it.field)).collect();
+        own.steps.retain(|step| !said.contains(&(&step.message, &step.field)));
+        trace.steps.extend(own.steps);
+        trace.assumptions.extend(own.assumptions);
         if context.explain && last && trace.steps.iter().all(|step| step.source != self.source) {
             trace.steps.push(Step::pass(self.source.clone(), "has no objection"));
         }

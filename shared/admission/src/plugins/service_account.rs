@@ -60,7 +60,8 @@ fn mutate(request: &mut Request, report: &mut Report<'_>) -> Checked {
         *pod.at_mut(&["spec", "imagePullSecrets"]) = account["imagePullSecrets"].clone();
         report.changed(format!("added the image pull secrets of ServiceAccount {name}"));
     }
-    Ok(())
+    // The server checks here as well, ahead of validation and the other plugins.
+    validate(request, report)
 }
 
 /// Says whether any container lacked it.

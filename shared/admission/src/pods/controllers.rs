@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use gatehouse_model::{Json, Request, Snapshot, UserInfo, workload};
-use gatehouse_schema::{PLACEHOLDER_UID, Schema};
+use gatehouse_schema::{PLACEHOLDER_UID, Schema, TEMPLATE_GENERATION};
 use serde_json::{Value, json};
 
 use super::replicas;
@@ -171,7 +171,11 @@ fn stateful_pod(set: &Value) -> Value {
 fn daemon_pod(set: &Value) -> Value {
     let mut pod = pod(set);
     label(&mut pod, "controller-revision-hash", HASH);
-    label(&mut pod, "pod-template-generation", set["metadata"]["generation"].as_i64().unwrap_or(1).to_string());
+    label(
+        &mut pod,
+        "pod-template-generation",
+        set["metadata"]["annotations"][TEMPLATE_GENERATION].as_str().unwrap_or("1"),
+    );
     let mut conditions = vec![("not-ready", "NoExecute"), ("unreachable", "NoExecute")];
     conditions
         .extend(["disk-pressure", "memory-pressure", "pid-pressure", "unschedulable"].map(|name| (name, "NoSchedule")));

@@ -4,6 +4,8 @@ pub mod controllers;
 pub mod replicas;
 mod rollout;
 
+use std::collections::HashSet;
+
 use gatehouse_model::{Json, Object, Snapshot, Source, Step, Verdict, kinds, workload};
 use serde_json::Value;
 
@@ -89,6 +91,7 @@ impl Chain {
             }
         }
         place_in_template(&mut admission.trace.steps, workload);
+        leave_out_repeats(&mut admission.trace.steps, &of.trace.steps);
         let said: Vec<&Step> = of.trace.steps.iter().chain(&admission.trace.steps).collect();
         let earlier = between.iter().flat_map(|made| news(made, &said));
         let rollout = earlier.chain(rollout).collect();
@@ -119,6 +122,15 @@ impl Chain {
         }
         steps
     }
+}
+
+/// A malformed template is reported on the workload. Its Pod repeats that only if it has no other reason to be refused.
+fn leave_out_repeats(steps: &mut Vec<Step>, of_workload: &[Step]) {
+    let malformed = |step: &&Step| step.source == Source::Validation && step.blocks();
+    let fields: HashSet<_> = of_workload.iter().filter(malformed).map(|step| &step.field).collect();
+    let repeats = |step: &Step| malformed(&step) && fields.contains(&step.field);
+    let mut needs_one = steps.iter().all(|step| repeats(step) || !step.blocks());
+    steps.retain(|step| !repeats(step) || std::mem::take(&mut needs_one));
 }
 
 /// What stands in the way of an object that a controller must make before the Pod, and has not been said of either.

@@ -11,7 +11,7 @@ use serde_json::Value;
 type Defaulter = fn(&mut Value);
 
 /// By kind. The built-in kinds that share a name across groups have no defaults.
-const DEFAULTERS: [(&str, Defaulter); 27] = [
+const DEFAULTERS: [(&str, Defaulter); 29] = [
     ("Pod", pod::pod),
     ("Deployment", workload::deployment),
     ("ReplicaSet", workload::replica_set),
@@ -22,6 +22,8 @@ const DEFAULTERS: [(&str, Defaulter); 27] = [
     ("CronJob", workload::cron_job),
     ("Service", others::service),
     ("Endpoints", others::endpoints),
+    ("EndpointSlice", others::endpoint_slice),
+    ("CSIDriver", others::storage_driver),
     ("Namespace", others::namespace),
     ("Secret", others::secret),
     ("LimitRange", others::limit_range),

@@ -120,6 +120,22 @@ pub fn storage_class(class: &mut Value) {
     or(class, "volumeBindingMode", "Immediate");
 }
 
+pub fn storage_driver(driver: &mut Value) {
+    each(driver, "spec", &mut |spec| {
+        or(spec, "attachRequired", true);
+        or(spec, "fsGroupPolicy", "ReadWriteOnceWithFSType");
+        or(spec, "volumeLifecycleModes", json!(["Persistent"]));
+        for name in ["podInfoOnMount", "requiresRepublish", "seLinuxMount", "storageCapacity"] {
+            or(spec, name, false);
+        }
+    });
+}
+
+pub fn endpoint_slice(slice: &mut Value) {
+    fill(slice, "ports.name", "");
+    fill(slice, "ports.protocol", "TCP");
+}
+
 pub fn priority_class(class: &mut Value) {
     or(class, "preemptionPolicy", "PreemptLowerPriority");
 }

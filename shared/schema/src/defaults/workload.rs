@@ -16,16 +16,20 @@ pub fn deployment(deployment: &mut Value) {
 
 pub fn daemon_set(set: &mut Value) {
     fill(set, "spec.revisionHistoryLimit", 10);
-    each(set, "spec.updateStrategy", &mut |strategy| rolling(strategy, 0.into(), 1.into()));
+    each(set, "spec.updateStrategy", &mut |strategy| {
+        // What is left from another type of strategy is stored with zeros.
+        let unavailable = u8::from(strategy["type"] != "OnDelete");
+        rolling(strategy, 0.into(), unavailable.into());
+    });
 }
 
 fn rolling(strategy: &mut Value, surge: Value, unavailable: Value) {
     or(strategy, "type", "RollingUpdate");
     if strategy["type"] == "RollingUpdate" {
         or(strategy, "rollingUpdate", json!({}));
-        fill(strategy, "rollingUpdate.maxSurge", surge);
-        fill(strategy, "rollingUpdate.maxUnavailable", unavailable);
     }
+    fill(strategy, "rollingUpdate.maxSurge", surge);
+    fill(strategy, "rollingUpdate.maxUnavailable", unavailable);
 }
 
 pub fn replica_set(set: &mut Value) {

@@ -18,7 +18,7 @@ use crate::field::{At, Errors};
 
 type Rules = fn(&At<'_>, &mut Errors);
 
-const RULES: [(&str, Rules); 25] = [
+const RULES: [(&str, Rules); 26] = [
     ("Pod", pod::pod),
     ("Deployment", workload::deployment),
     ("ReplicaSet", workload::replica_set),
@@ -29,6 +29,7 @@ const RULES: [(&str, Rules); 25] = [
     ("CronJob", workload::cron_job),
     ("HorizontalPodAutoscaler", workload::autoscaler),
     ("PodDisruptionBudget", workload::disruption_budget),
+    ("PriorityClass", workload::priority_class),
     ("Service", network::service),
     ("Ingress", network::ingress),
     ("NetworkPolicy", network::policy),

@@ -52,11 +52,10 @@ impl Form {
             Self::PathSegment if matches!(text, "." | "..") => Some(format!("may not be '{text}'")),
             Self::PathSegment => text.matches(['/', '%']).next().map(|found| format!("may not contain '{found}'")),
             Self::QualifiedName => match text.split_once('/') {
+                Some((_, name)) if name.contains('/') => Some(NAME_PART.replacen("name part", "a qualified name", 1)),
                 Some((prefix, name)) => {
                     let of_prefix = Self::Subdomain.fault(prefix).map(|fault| format!("prefix part {fault}"));
-                    of_prefix
-                        .or_else(|| unless(is_name_part(name), NAME_PART))
-                        .or_else(|| Self::QualifiedName.fault(name))
+                    of_prefix.or_else(|| Self::QualifiedName.fault(name))
                 }
                 None => within(63)
                     .map(|fault| format!("name part {fault}"))

@@ -2,15 +2,17 @@
 
 use std::collections::HashSet;
 
-use gatehouse_model::Json;
+use gatehouse_model::{Json, Quantity};
+use serde_json::Value;
 
 use super::names::{self, Form};
 use super::{config, container, meta};
 use crate::field::{At, Errors};
+use crate::resources::{amounts, of_containers};
 
 pub fn pod(pod: &At<'_>, errors: &mut Errors) {
     let at = pod.get("spec");
-    spec(&at, errors);
+    spec(&at, &[], errors);
     for container in at.get("containers").items().chain(at.get("initContainers").items()) {
         let image = container.get("image");
         if image.text().trim() != image.text() {
@@ -23,21 +25,23 @@ pub fn pod(pod: &At<'_>, errors: &mut Errors) {
     }
 }
 
-pub fn template(template: &At<'_>, errors: &mut Errors) {
+/// `claims` are a StatefulSet's claim templates, which its Pods have as volumes.
+pub fn template(template: &At<'_>, claims: &[Value], errors: &mut Errors) {
     meta::labels_and_annotations(&template.get("metadata"), errors);
     let at = template.get("spec");
-    spec(&at, errors);
+    spec(&at, claims, errors);
     errors.extend(
         at.find("ephemeralContainers").map(|at| at.forbidden("ephemeral containers not allowed in pod template")),
     );
 }
 
-fn spec(spec: &At<'_>, errors: &mut Errors) {
+fn spec(spec: &At<'_>, claims: &[Value], errors: &mut Errors) {
     let mut volumes = HashSet::new();
     for at in spec.get("volumes").items() {
         names::unique(&at, Form::Label, &mut volumes, errors);
         volume(&at, errors);
     }
+    volumes.extend(claims.iter().map(|claim| claim["metadata"]["name"].text()));
     if !spec.has("containers") {
         errors.push(spec.get("containers").required(""));
     }
@@ -51,6 +55,7 @@ fn spec(spec: &At<'_>, errors: &mut Errors) {
     host_ports(spec, errors);
     if let Some(resources) = spec.find("resources") {
         container::resources(&resources, errors);
+        holds_containers(spec, &resources, errors);
     }
     meta::labels(&spec.get("nodeSelector"), errors);
     security(spec, errors);
@@ -70,6 +75,22 @@ fn spec(spec: &At<'_>, errors: &mut Errors) {
         super::network::address(&alias.get("ip"), errors);
     }
     errors.extend(spec.get("os").get("name").one_of(&["linux", "windows"]));
+}
+
+/// A Pod's own resources are no less than its containers'.
+fn holds_containers(spec: &At<'_>, own: &At<'_>, errors: &mut Errors) {
+    let (requests, limits) = (own.get("requests"), amounts(&own.value["limits"]));
+    for (name, sum) in of_containers(spec.value, "requests") {
+        let at = requests.key(&name);
+        if Quantity::from_json(at.value).is_some_and(|request| request < sum) {
+            errors.push(at.invalid(format!("must be greater than or equal to aggregate container requests of {sum}")));
+        }
+    }
+    for at in spec.get("containers").items().map(|container| container.get("resources").get("limits")) {
+        for (name, most) in limits.iter().filter(|(name, most)| Quantity::from_json(&at.value[name]) > Some(**most)) {
+            errors.push(at.key(name).invalid(format!("must be less than or equal to pod limits of {most}")));
+        }
+    }
 }
 
 fn volume(volume: &At<'_>, errors: &mut Errors) {

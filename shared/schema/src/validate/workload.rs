@@ -1,6 +1,6 @@
 //! The kinds that make, scale or protect Pods.
 
-use gatehouse_model::LabelSelector;
+use gatehouse_model::{Json, LabelSelector};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -8,19 +8,20 @@ use super::{config, meta, pod};
 use crate::field::{At, Errors};
 
 /// What every controller of long-running Pods asks of its spec.
-fn replicated(spec: &At<'_>, selector: Option<LabelSelector>, errors: &mut Errors) {
+fn replicated(workload: &At<'_>, selector: Option<LabelSelector>, errors: &mut Errors) {
+    let spec = workload.get("spec");
     for name in ["replicas", "minReadySeconds", "revisionHistoryLimit"] {
         errors.extend(spec.get(name).at_least(0));
     }
     let template = spec.get("template");
-    selects_template(spec, selector, errors);
-    pod::template(&template, errors);
+    selects_template(&spec, selector, errors);
+    pod::template(&template, spec.value["volumeClaimTemplates"].items(), errors);
     let pod = template.get("spec");
     errors.extend(pod.get("restartPolicy").one_of(&["Always"]));
-    errors.extend(
-        pod.find("activeDeadlineSeconds")
-            .map(|at| at.forbidden("activeDeadlineSeconds in ReplicaSet is not Supported")),
-    );
+    if let Some(deadline) = pod.find("activeDeadlineSeconds") {
+        let kind = workload.value["kind"].text().replace("Deployment", "ReplicaSet");
+        errors.push(deadline.forbidden(format!("activeDeadlineSeconds in {kind} is not Supported")));
+    }
 }
 
 fn selects_template(spec: &At<'_>, selector: Option<LabelSelector>, errors: &mut Errors) {
@@ -45,7 +46,7 @@ fn selector(spec: &At<'_>, errors: &mut Errors) -> Option<LabelSelector> {
 pub fn replica_set(set: &At<'_>, errors: &mut Errors) {
     let spec = set.get("spec");
     let selector = selector(&spec, errors);
-    replicated(&spec, selector, errors);
+    replicated(set, selector, errors);
 }
 
 pub fn replication_controller(controller: &At<'_>, errors: &mut Errors) {
@@ -55,7 +56,7 @@ pub fn replication_controller(controller: &At<'_>, errors: &mut Errors) {
     if spec.has("template") {
         let labels = Deserialize::deserialize(&spec.value["selector"]).ok();
         replicated(
-            &spec,
+            controller,
             labels.map(|match_labels| LabelSelector { match_labels, ..LabelSelector::default() }),
             errors,
         );
@@ -104,18 +105,12 @@ pub fn daemon_set(set: &At<'_>, errors: &mut Errors) {
     }
 }
 
-/// The server leaves a StatefulSet's Pod spec to the Pods, which mount its claims.
 pub fn stateful_set(set: &At<'_>, errors: &mut Errors) {
+    replica_set(set, errors);
     let spec = set.get("spec");
-    errors.extend(spec.get("replicas").at_least(0));
-    let selector = selector(&spec, errors);
-    selects_template(&spec, selector, errors);
-    meta::labels_and_annotations(&spec.get("template").get("metadata"), errors);
-    let pod = spec.get("template").get("spec");
-    errors.extend(pod.get("restartPolicy").one_of(&["Always"]));
+    let policy = spec.get("podManagementPolicy");
     errors.extend(
-        pod.find("activeDeadlineSeconds")
-            .map(|at| at.forbidden("activeDeadlineSeconds in StatefulSet is not Supported")),
+        policy.one_of(&["OrderedReady", "Parallel"]).map(|_| policy.invalid("must be 'OrderedReady' or 'Parallel'")),
     );
     spec.get("volumeClaimTemplates").items().for_each(|claim| config::claim(&claim, errors));
     let strategy = spec.get("updateStrategy");
@@ -145,7 +140,7 @@ fn job_spec(spec: &At<'_>, errors: &mut Errors) {
     if spec.value["completionMode"] == "Indexed" && !spec.has("completions") && spec.has("parallelism") {
         errors.push(spec.get("completions").required("when completion mode is Indexed"));
     }
-    pod::template(&spec.get("template"), errors);
+    pod::template(&spec.get("template"), &[], errors);
     let restart = spec.get("template").get("spec").get("restartPolicy");
     if restart.text() == "Always" {
         let error = restart.required("valid values: \"OnFailure\", \"Never\"");
@@ -204,6 +199,20 @@ pub fn autoscaler(autoscaler: &At<'_>, errors: &mut Errors) {
     errors.extend(least.at_least(1));
     if most.value.as_i64() < least.value.as_i64() {
         errors.push(most.invalid("must be greater than or equal to `minReplicas`"));
+    }
+}
+
+pub fn priority_class(class: &At<'_>, errors: &mut Errors) {
+    let (name, value) = (class.get("metadata").get("name"), class.get("value"));
+    match name.text().strip_prefix("system-") {
+        Some("node-critical" | "cluster-critical") => {}
+        Some(_) => {
+            errors.push(name.forbidden("priority class names with 'system-' prefix are reserved for system use only"))
+        }
+        None if value.value.as_i64() > Some(1_000_000_000) => {
+            errors.push(value.forbidden("maximum allowed value of a user defined priority is 1000000000"));
+        }
+        None => {}
     }
 }
 

@@ -1,0 +1,47 @@
+# One of each common kind, written sparsely so that defaults show. The server refuses those named `bad-…`.
+- {apiVersion: v1, kind: Namespace, metadata: {name: kinds-more, labels: {}}}
+- {apiVersion: v1, kind: Namespace, metadata: {name: bad-a.b}}
+- {apiVersion: v1, kind: ServiceAccount, metadata: {name: a}, secrets: [], automountServiceAccountToken: false}
+- {apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {empty: null}, binaryData: {b: YQ==}, immutable: false}
+- {apiVersion: v1, kind: ConfigMap, metadata: {name: bad-annotation, annotations: {a: "b"}, labels: {a/b/c: d}}}
+- {apiVersion: v1, kind: Secret, metadata: {name: a}}
+- {apiVersion: v1, kind: Secret, metadata: {name: bad-base64}, data: {a: "not base64"}}
+- {apiVersion: v1, kind: Secret, metadata: {name: bad-tls}, type: kubernetes.io/tls, stringData: {tls.crt: a}}
+- {apiVersion: v1, kind: LimitRange, metadata: {name: a}, spec: {limits: [{type: Container, max: {cpu: 8}, min: {memory: 1Ki}}]}}
+- {apiVersion: v1, kind: LimitRange, metadata: {name: bad-order}, spec: {limits: [{type: Pod, max: {cpu: 1}, min: {cpu: 2}}]}}
+- {apiVersion: v1, kind: ResourceQuota, metadata: {name: a}, spec: {hard: {count/widgets.example.org: 1000}}}
+- {apiVersion: v1, kind: ResourceQuota, metadata: {name: bad-name}, spec: {hard: {deployments: 1}}}
+- {apiVersion: v1, kind: Endpoints, metadata: {name: a}, subsets: [{addresses: [{ip: 10.1.1.1}], ports: [{port: 80}]}]}
+- {apiVersion: v1, kind: Node, metadata: {name: kinds}}
+- {apiVersion: v1, kind: Service, metadata: {name: headless}, spec: {clusterIP: None}}
+- {apiVersion: v1, kind: Service, metadata: {name: bad-node-port}, spec: {ports: [{port: 80, nodePort: 30000}]}}
+- {apiVersion: v1, kind: PersistentVolume, metadata: {name: kinds}, spec: {capacity: {storage: 1024Mi}, accessModes: [ReadWriteOnce], hostPath: {path: /a}}}
+- {apiVersion: v1, kind: PodTemplate, metadata: {name: a}, template: {spec: {containers: [{name: a, image: a}]}}}
+- {apiVersion: v1, kind: ReplicationController, metadata: {name: a}, spec: {template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: a}]}}}}
+- {apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: a}, spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: a}]}}}}
+- {apiVersion: batch/v1, kind: Job, metadata: {name: a}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}
+- {apiVersion: batch/v1, kind: Job, metadata: {name: bad-restart}, spec: {template: {spec: {containers: [{name: a, image: a}]}}}}
+- {apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, metadata: {name: a}, spec: {maxReplicas: 2, targetCPUUtilizationPercentage: 50, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: a}}}
+- {apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: b}, spec: {maxReplicas: 2, behavior: {scaleDown: {stabilizationWindowSeconds: 60}}, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: a}}}
+- {apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: bad-range}, spec: {minReplicas: 3, maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: a}}}
+- {apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: a}, spec: {maxUnavailable: 0, selector: {}}}
+- {apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: bad-percent}, spec: {minAvailable: 120%}}
+- {apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: a}, spec: {podSelector: {}, ingress: [{}], egress: [{ports: [{port: 53}], to: [{namespaceSelector: {}}]}]}}
+- {apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: bad-cidr}, spec: {ingress: [{from: [{ipBlock: {cidr: 10.0.0.1}}]}]}}
+- {apiVersion: networking.k8s.io/v1, kind: IngressClass, metadata: {name: kinds}, spec: {controller: example.com/a, parameters: {kind: A, name: a}}}
+- {apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, metadata: {name: a}, addressType: IPv4, endpoints: [{addresses: [10.1.1.1]}], ports: [{port: 80}]}
+- {apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: a}, spec: {holderIdentity: ""}}
+- {apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: kinds}, provisioner: example.com/a}
+- {apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: bad-provisioner}}
+- {apiVersion: storage.k8s.io/v1, kind: CSIDriver, metadata: {name: a.example.com}, spec: {}}
+- {apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: kinds}, value: 0, globalDefault: false}
+- {apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: bad-value}, value: 2000000000}
+- {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: "kinds:a"}, rules: [{nonResourceURLs: [/a], verbs: [get]}]}
+- {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: kinds}, roleRef: {kind: ClusterRole, name: a}, subjects: [{kind: Group, name: a}]}
+- {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: bad-subject}, roleRef: {kind: ClusterRole, name: a}, subjects: [{kind: ServiceAccount, name: a}]}
+- {apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: kinds}, webhooks: [{name: a.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {url: "https://127.0.0.1:1"}, rules: [{apiGroups: [none.example.com], apiVersions: [v1], resources: [none], operations: [CREATE]}]}]}
+- {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: bad-effects}, webhooks: [{name: a.example.com, sideEffects: Some, admissionReviewVersions: [v1], clientConfig: {url: "https://127.0.0.1:1"}}]}
+- {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: kinds}, spec: {matchConstraints: {resourceRules: [{apiGroups: [none.example.com], apiVersions: [v1], resources: [none], operations: [CREATE]}]}, validations: [{expression: "true"}]}}
+- {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: kinds}, spec: {policyName: kinds, validationActions: [Warn], matchResources: {}}}
+- {apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: as.kinds.example.com}, spec: {group: kinds.example.com, scope: Cluster, names: {kind: A, plural: as}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {a: {type: integer, minimum: 0, default: 0, nullable: false}}}}}]}}
+- {apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: bad-name}, spec: {group: kinds.example.com, scope: Cluster, names: {kind: B, plural: bs}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}
