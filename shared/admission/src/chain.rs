@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
 use gatehouse_model::{
-    Context, Discovery, GroupKind, InputError, Mode, Need, Object, Operation, Outcome, PolicyInfo, Provenance, Request,
-    Snapshot, Source, Trace, UserInfo, Verdict, kinds,
+    Context, Discovery, InputError, Mode, Need, Object, Operation, Outcome, PolicyInfo, Provenance, Request, Snapshot,
+    Source, Trace, UserInfo, Verdict,
 };
 use gatehouse_schema::Schema;
 use serde_json::Value;
@@ -42,19 +42,6 @@ impl Skip {
 }
 
 impl Chain {
-    /// The kinds that the built-in plugins look up, which a snapshot must hold for them.
-    pub const LOOKS_UP: [GroupKind; 9] = [
-        kinds::NAMESPACE,
-        kinds::SERVICE_ACCOUNT,
-        kinds::LIMIT_RANGE,
-        kinds::RESOURCE_QUOTA,
-        kinds::PRIORITY_CLASS,
-        kinds::RUNTIME_CLASS,
-        kinds::STORAGE_CLASS,
-        kinds::INGRESS_CLASS,
-        kinds::CRD,
-    ];
-
     /// The policies and webhooks to load before compiling. What a request needs beyond them is noted in the snapshot.
     pub fn needs(discovery: &Discovery) -> Vec<Need> {
         let mut needs: Vec<Need> =

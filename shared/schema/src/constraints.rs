@@ -12,9 +12,11 @@ use crate::node::{Dialect, Identity, Node, Shape};
 use crate::rules::Rule;
 
 /// Fields that OpenAPI calls required and the server lets be empty.
-const MAY_BE_EMPTY: [(&str, &str); 7] = [
+const MAY_BE_EMPTY: [(&str, &str); 9] = [
     ("core.v1.HTTPHeader", "value"),
     ("core.v1.Sysctl", "value"),
+    ("core.v1.ScaleIOVolumeSource", "secretRef"),
+    ("core.v1.ScaleIOPersistentVolumeSource", "secretRef"),
     ("core.v1.LimitRangeSpec", "limits"),
     ("discovery.v1.EndpointSlice", "endpoints"),
     ("events.v1.Event", "eventTime"),

@@ -84,12 +84,10 @@ pub fn configuration(node: &Node, object: &mut Value, configuration: &Value) -> 
     }
     let mut atomic = Vec::new();
     inspect(node, &At::root(configuration), &mut atomic)
-        .map_err(|cause| format!("error applying patch: failed to convert patch object to typed object: {cause}"))?;
+        .map_err(|cause| format!("failed to convert patch object to typed object: {cause}"))?;
     if !atomic.is_empty() {
         let paths = atomic.join(", ");
-        return Err(format!(
-            "error applying patch: invalid ApplyConfiguration: may not mutate atomic arrays, maps or structs: {paths}"
-        ));
+        return Err(format!("invalid ApplyConfiguration: may not mutate atomic arrays, maps or structs: {paths}"));
     }
     merge(node, false, object, configuration, &Value::Null);
     Ok(())

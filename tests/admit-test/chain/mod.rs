@@ -2,6 +2,7 @@
 
 mod controllers;
 mod generate;
+mod malformed;
 mod oracle;
 mod random;
 mod types;

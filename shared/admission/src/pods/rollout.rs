@@ -59,7 +59,7 @@ impl Rollout<'_> {
 
 fn stuck(refusal: Step) -> Step {
     let message = format!("the rollout needs room for one more Pod, and would stall: {}", refusal.message);
-    let fix = "leave room in the quota for a surge Pod, or set maxUnavailable to 1 or more";
+    let fix = "a rollout starts a new Pod before it stops an old one: leave room for it, or set maxUnavailable to 1";
     Step { message, ..refusal }.field("spec.strategy").fix(fix)
 }
 

@@ -86,9 +86,12 @@ fn pull_policy(image: &str) -> &'static str {
         Some((repository, tag)) if !tag.contains('/') => (repository, Some(tag)),
         _ => (name, None),
     };
-    let path = repository.split_once('/').map_or(repository, |(_, path)| path);
-    let parses =
-        !path.is_empty() && path.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "._-/".contains(c));
+    let is_host =
+        |first: &str| first.contains(['.', ':']) || first == "localhost" || first.contains(char::is_uppercase);
+    let path = repository.split_once('/').filter(|(first, _)| is_host(first)).map_or(repository, |(_, path)| path);
+    let parses = repository.starts_with(char::is_alphanumeric)
+        && !path.is_empty()
+        && path.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "._-/".contains(c));
     if parses && tag.map_or(digest.is_none(), |tag| tag == "latest") { "Always" } else { "IfNotPresent" }
 }
 

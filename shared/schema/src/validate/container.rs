@@ -38,9 +38,6 @@ pub fn check(container: &At<'_>, init: bool, volumes: &HashSet<&str>, errors: &m
     }
     mounts(container, volumes, errors);
     resources(&container.get("resources"), errors);
-    if let Some(context) = container.find("securityContext") {
-        security(&context, errors);
-    }
     let runs_once = init && container.value["restartPolicy"] != "Always";
     for at in PROBES.into_iter().chain(["lifecycle"]).filter_map(|name| container.find(name)) {
         if runs_once {
@@ -162,32 +159,6 @@ pub fn resources(resources: &At<'_>, errors: &mut Errors) {
 
 fn is_extended(name: &str) -> bool {
     name.contains('/') && !name.contains("kubernetes.io/")
-}
-
-fn security(context: &At<'_>, errors: &mut Errors) {
-    identity_and_profiles(context, errors);
-    if context.value["allowPrivilegeEscalation"] == false {
-        let conflict = |detail| context.invalid(format!("cannot set `allowPrivilegeEscalation` to false and {detail}"));
-        errors.extend((context.value["privileged"] == true).then(|| conflict("`privileged` to true")));
-        let admin = context.value["capabilities"]["add"].texts().any(|added| added == "CAP_SYS_ADMIN");
-        errors.extend(admin.then(|| conflict("`capabilities.Add` CAP_SYS_ADMIN")));
-    }
-}
-
-/// What a Pod's security context shares with a container's.
-pub fn identity_and_profiles(context: &At<'_>, errors: &mut Errors) {
-    for id in ["runAsUser", "runAsGroup"].into_iter().filter_map(|name| context.find(name)) {
-        errors.extend(id.between(0, i32::MAX.into()));
-    }
-    for (name, system) in [("seccompProfile", "seccomp"), ("appArmorProfile", "AppArmor")] {
-        let Some(profile) = context.find(name) else { continue };
-        let file = profile.get("localhostProfile");
-        match (profile.value["type"] == "Localhost", file.value.is_null()) {
-            (true, true) => errors.push(file.required(&format!("must be set when {system} type is Localhost"))),
-            (false, false) => errors.push(file.invalid(format!("can only be set when {system} type is Localhost"))),
-            _ => {}
-        }
-    }
 }
 
 fn probe(probe: &At<'_>, errors: &mut Errors) {

@@ -7,6 +7,7 @@ mod meta;
 mod names;
 mod network;
 mod pod;
+mod security;
 mod update;
 mod workload;
 

@@ -6,7 +6,7 @@ use gatehouse_model::{Json, Quantity};
 use serde_json::Value;
 
 use super::names::{self, Form};
-use super::{config, container, meta};
+use super::{config, container, meta, security};
 use crate::field::{At, Errors};
 use crate::resources::{amounts, of_containers};
 
@@ -58,7 +58,7 @@ fn spec(spec: &At<'_>, claims: &[Value], errors: &mut Errors) {
         holds_containers(spec, &resources, errors);
     }
     meta::labels(&spec.get("nodeSelector"), errors);
-    security(spec, errors);
+    security::pod(spec, errors);
     if spec.value["dnsPolicy"] == "None" && !spec.get("dnsConfig").has("nameservers") {
         errors.push(spec.get("dnsConfig").required("must provide `dnsConfig` when `dnsPolicy` is None"));
     }
@@ -74,7 +74,6 @@ fn spec(spec: &At<'_>, claims: &[Value], errors: &mut Errors) {
     for alias in spec.get("hostAliases").items() {
         super::network::address(&alias.get("ip"), errors);
     }
-    errors.extend(spec.get("os").get("name").one_of(&["linux", "windows"]));
 }
 
 /// A Pod's own resources are no less than its containers'.
@@ -129,23 +128,6 @@ fn host_ports(spec: &At<'_>, errors: &mut Errors) {
     }
 }
 
-fn security(spec: &At<'_>, errors: &mut Errors) {
-    let context = spec.get("securityContext");
-    container::identity_and_profiles(&context, errors);
-    for id in context.get("supplementalGroups").items().chain(context.find("fsGroup")) {
-        errors.extend(id.between(0, i32::MAX.into()));
-    }
-    if spec.value["shareProcessNamespace"] == true && spec.value["hostPID"] == true {
-        errors.push(
-            spec.get("shareProcessNamespace").invalid("ShareProcessNamespace and HostPID cannot both be enabled"),
-        );
-    }
-    if spec.value["hostUsers"] == false {
-        let shared = ["hostNetwork", "hostPID", "hostIPC"].into_iter().filter_map(|name| spec.find(name));
-        errors.extend(shared.map(|at| at.forbidden("when `hostUsers` is false")));
-    }
-}
-
 fn toleration(toleration: &At<'_>, errors: &mut Errors) {
     let operator = toleration.get("operator");
     Form::QualifiedName.check(&toleration.get("key"), errors);
@@ -159,6 +141,7 @@ fn toleration(toleration: &At<'_>, errors: &mut Errors) {
             effect.invalid_as(&effect.text().into(), "effect must be 'NoExecute' when `tolerationSeconds` is set"),
         );
     }
+    Form::LabelValue.check(&toleration.get("value"), errors);
     if operator.text() == "Exists" && toleration.has("value") {
         errors.push(operator.invalid_as(&toleration.value["value"], "value must be empty when `operator` is 'Exists'"));
     }
