@@ -27,7 +27,7 @@ impl Blind {
         let gone = |seen: &&Step| is_obstacle(seen) && !judgement.steps.iter().any(|step| same(step, seen));
         let other_user = self.as_seen.request.user.username != judgement.user;
         (other_user && refusal.source == Source::Authorization)
-            || self.as_seen.trace.steps.iter().filter(gone).any(|seen| seen.source == refusal.source)
+            || self.as_seen.trace.steps.iter().filter(gone).any(|seen| [&seen.source, &SERVER].contains(&&refusal.source))
             // A webhook may have refused only because it saw the object without a change that it would have had.
             || (matches!(refusal.source, Source::Webhook(_)) && self.changes_object(judgement))
     }

@@ -73,7 +73,9 @@ fn read(reply: Result<Reply, Error>, request: &Request) -> anyhow::Result<Heard>
 fn refusal(reply: &Reply) -> anyhow::Result<Word> {
     let message = reply.message();
     let error = || Error::Status { code: reply.code, message: message.to_owned() };
-    let diagnosis = explain::classify(message).into_iter().find(|diagnosis| diagnosis.stage != Stage::Connection);
+    // Some words mean one thing in answer to a write and another to a read, so they are framed as kubectl frames them.
+    let framed = format!("Error from server: error when creating \"STDIN\": {message}");
+    let diagnosis = explain::classify(&framed).into_iter().find(|diagnosis| diagnosis.stage != Stage::Connection);
     let source = diagnosis.as_ref().map(|diagnosis| diagnosis.source.clone());
     if source == Some(Source::Authorization) && message.contains("cannot impersonate") {
         bail!("cannot act as that user: {message}");
