@@ -2,5 +2,10 @@
 
 #![allow(clippy::unwrap_used)]
 
-mod audit;
-mod doctor;
+mod exceptions;
+mod formats;
+mod kit;
+mod live;
+mod readiness;
+mod scan;
+mod summary;

@@ -8,6 +8,7 @@ mod doctor;
 mod estate;
 mod exceptions;
 mod fleet;
+mod hidden_data;
 mod issues;
 mod lasting;
 mod observed;

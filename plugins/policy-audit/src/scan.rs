@@ -113,6 +113,7 @@ impl Scanner<'_> {
 
     fn steps(&self, object: &Object) -> Vec<Step> {
         let mut steps = self.chain.audit(object, self.state).steps;
+        crate::hidden_data::doubt(object, self.chain, &mut steps);
         if let Some(trial) = self.trial.filter(|_| crate::units::is_workload(object)) {
             // The Namespace's labels may ask for the same standard.
             let name = trial.policies().first().map(|policy| &policy.name);

@@ -51,7 +51,11 @@ impl Unit<'_> {
     /// Each object sent again, and then each next Pod, with mutations applied.
     pub fn admissions(&self, chain: &Chain, state: &Snapshot) -> Vec<Admission> {
         let others = self.objects.iter().filter(|object| !object.is(&kinds::POD));
-        let again = others.map(|object| chain.admit(chain.request(as_new(object), state), state));
+        let again = others.map(|object| {
+            let mut admission = chain.readmit(chain.request(as_new(object), state), state);
+            crate::hidden_data::doubt(object, chain, &mut admission.trace.steps);
+            admission
+        });
         again.chain(self.objects.iter().filter_map(|object| chain.next_pod(object, state))).collect()
     }
 }

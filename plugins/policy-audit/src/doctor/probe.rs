@@ -113,7 +113,7 @@ fn made_up(state: &Snapshot, namespace: &str) -> Vec<Object> {
 /// The best few for each policy, by its place in the catalog.
 fn baits(candidates: &[Object], chain: &Chain, catalog: &Catalog<'_>, state: &Snapshot) -> BTreeMap<usize, Vec<Bait>> {
     let refusers = |object: &Object| {
-        let steps = chain.admit(chain.request(units::as_new(object), state), state).trace.steps;
+        let steps = chain.readmit(chain.request(units::as_new(object), state), state).trace.steps;
         let refusals: Vec<_> = steps.iter().filter(|step| step.blocks()).collect();
         let violated =
             refusals.iter().filter(|step| step.outcome == Outcome::Fail).filter_map(|step| Some(catalog.find(step)?.0));

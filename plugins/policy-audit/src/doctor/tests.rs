@@ -155,6 +155,8 @@ const RAISED: &[(&str, Change, &str)] = &[
     ("rbac-public-grant", |c| c.set("generating", "subjects", subject("Group", None, "system:authenticated")), "resourcequotas"),
     ("rbac-public-grant", |c| c.set("generating", "subjects", subject("User", None, "system:anonymous")), "critical"),
     ("rbac-default-account", |c| c.set("generating", "subjects", subject("ServiceAccount", Some("shop"), "default")), "every Pod in shop"),
+    ("rbac-path-to-admin", |c| c.set("generator", "rules.0", json!({"apiGroups": [""], "resources": ["users", "groups"], "verbs": ["impersonate"]})), "kyverno-background-controller can become"),
+    ("rbac-path-to-admin", |c| c.set("generating", "roleRef.name", json!("cluster-admin")), r#""severity":"info""#),
     ("token-secret", |c| {
         c.set("registry", "type", json!("kubernetes.io/service-account-token"));
         c.set("registry", "metadata.annotations", json!({"kubernetes.io/service-account.name": "default"}));
@@ -182,11 +184,10 @@ const QUIET: &[(&str, Change)] = &[
     ("vault-agent-missing", |c| { c.set("web", "spec.containers.1.name", json!("other")); c.set("web", "status.phase", json!("Succeeded")); }),
 ];
 
-/// The healthy cluster itself raises these: it has a ClusterPolicy, and an injector that may edit webhooks.
+/// The healthy cluster itself raises this, since it has a ClusterPolicy.
 #[rustfmt::skip]
 const CURED: &[(&str, Change, &str)] = &[
     ("kyverno-deprecated-kind", |c| c.remove("tenants"), "ClusterPolicy.kyverno.io"),
-    ("rbac-path-to-admin", |c| c.remove("injecting"), "vault/injector-account can become cluster-admin"),
 ];
 
 fn changed(change: Change) -> Cluster {

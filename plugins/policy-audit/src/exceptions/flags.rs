@@ -194,7 +194,7 @@ fn unused(exception: &Exception, usage: &Usage, facts: &Facts<'_>, flags: &mut F
     }
     let evidence = match usage.covers.len() {
         0 => "it covers nothing that exists".into(),
-        covered => format!("the {} that it covers would pass without it", count(covered, "object")),
+        covered => format!("what it covers ({}) would pass without it", count(covered, "object")),
     };
     flags.raise("unused", Severity::Low, "nothing needs it").evidence(evidence).fix("delete it");
 }

@@ -129,7 +129,12 @@ impl<'a> Judge<'a> {
             let enforced = labels.enforce.level > standard.level || labels.enforce == *standard;
             let action = if enforced { Action::Deny } else { Action::Audit };
             let steps = crate::scan::pod_security(stage, request, self.state);
-            said.extend(steps.into_iter().map(|step| (*place, step.action(action))));
+            for step in steps {
+                // Each message starts by naming the standard, and several are shown as one.
+                let message =
+                    step.message.split_once("\": ").map_or(step.message.as_str(), |(_, violation)| violation).into();
+                said.push((*place, Step { message, ..step.action(action) }));
+            }
         }
         said
     }

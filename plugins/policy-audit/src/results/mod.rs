@@ -90,6 +90,15 @@ impl Results {
         }));
     }
 
+    /// By resource, so that the order does not depend on where the reports came from.
+    pub fn sort(&mut self) {
+        let resources = &self.resources;
+        self.rows.sort_by_key(|row| {
+            let id = &resources[row.resource as usize].id;
+            (&id.namespace, &id.name, &id.kind)
+        });
+    }
+
     /// Calls `known` with the fingerprint of each failure, and marks those that it accepts.
     pub fn mark_known(&mut self, known: &dyn Fn(&str) -> bool) {
         for place in 0..self.rows.len() {

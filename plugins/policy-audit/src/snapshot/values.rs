@@ -1,6 +1,8 @@
 //! The few env values and ConfigMaps that a snapshot keeps, because a policy or an engine reads them by name.
 
-use gatehouse_admission::Chain;
+use std::collections::BTreeSet;
+
+use gatehouse_admission::{Chain, could_read_env_values};
 use gatehouse_common::state::Sensitive;
 use gatehouse_kyverno::Settings;
 use gatehouse_model::selector::wildcard;
@@ -9,6 +11,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::estate::{ADMISSION_POLICIES, is_policy_machinery};
+use crate::hidden_data::words;
 
 /// ConfigMaps, by patterns for their namespace and name, or by their labels.
 struct Reference {
@@ -17,7 +20,12 @@ struct Reference {
     selector: LabelSelector,
 }
 
-pub struct Needed(Vec<Reference>);
+#[derive(Default)]
+pub struct Needed {
+    config_maps: Vec<Reference>,
+    /// The words of the policies that could read env values. A variable that one names is kept.
+    words: BTreeSet<String>,
+}
 
 /// The kind and `paramRef` of each binding whose policy takes parameters.
 pub fn parameters(state: &Snapshot) -> impl Iterator<Item = (GroupKind, &Value)> {
@@ -33,10 +41,10 @@ pub fn parameters(state: &Snapshot) -> impl Iterator<Item = (GroupKind, &Value)>
 
 impl Needed {
     pub fn by(chain: &Chain, state: &Snapshot) -> Self {
-        let mut needed = Self(Vec::new());
+        let mut needed = Self::default();
         for (_, reference) in parameters(state).filter(|(kind, _)| *kind == kinds::CONFIG_MAP) {
             match LabelSelector::deserialize(&reference["selector"]) {
-                Ok(selector) => needed.0.push(Reference {
+                Ok(selector) => needed.config_maps.push(Reference {
                     namespace: pattern(reference["namespace"].text()),
                     name: "*".into(),
                     selector,
@@ -45,6 +53,12 @@ impl Needed {
             }
         }
         chain.policies().for_each(|policy| needed.search(&policy.object.json()["spec"]));
+        let parts = chain.policies().map(|policy| || policy.parts.iter().chain([&policy.object]));
+        needed.words = parts
+            .filter(|parts| parts().any(could_read_env_values))
+            .flat_map(|parts| parts())
+            .flat_map(words)
+            .collect();
         Settings::read(state).config.inspect(|config| needed.name(config.namespace(), config.name()));
         needed
     }
@@ -53,7 +67,11 @@ impl Needed {
     fn name(&mut self, namespace: &str, name: &str) {
         let name = pattern(name);
         if name.chars().any(char::is_alphanumeric) {
-            self.0.push(Reference { namespace: pattern(namespace), name, selector: LabelSelector::default() });
+            self.config_maps.push(Reference {
+                namespace: pattern(namespace),
+                name,
+                selector: LabelSelector::default(),
+            });
         }
     }
 
@@ -94,9 +112,12 @@ impl Needed {
         match value {
             // In a policy, `env` is a pattern or a patch. The variables are the Vault injector's and Kyverno's settings.
             Sensitive::Env(name) => {
-                is_policy_machinery(&object.group_kind()) || name.starts_with("AGENT_INJECT_") || name == "INIT_CONFIG"
+                is_policy_machinery(&object.group_kind())
+                    || name.starts_with("AGENT_INJECT_")
+                    || name == "INIT_CONFIG"
+                    || self.words.contains(name)
             }
-            Sensitive::ConfigMapData(_) => self.0.iter().any(|it| {
+            Sensitive::ConfigMapData(_) => self.config_maps.iter().any(|it| {
                 wildcard(&it.namespace, object.namespace())
                     && wildcard(&it.name, object.name())
                     && it.selector.matches(object.labels())
@@ -121,7 +142,7 @@ mod tests {
 
     #[test]
     fn finds_each_way_that_a_policy_names_a_config_map() {
-        let mut needed = Needed(Vec::new());
+        let mut needed = Needed::default();
         needed.search(&json!([
             {"configMap": {"name": "limits-{{request.namespace}}", "namespace": "policy"}},
             {"configMap": {"name": "{{request.object.metadata.name}}", "namespace": "any"}},
@@ -130,7 +151,7 @@ mod tests {
             {"urlPath": "/api/v1/namespaces/{{request.namespace}}/configmaps/team"},
             {"expression": "resource.Get(\"v1\", \"configmaps\", \"policy\", \"images\").data"},
         ]));
-        let found: Vec<String> = needed.0.iter().map(|it| format!("{}/{}", it.namespace, it.name)).collect();
+        let found: Vec<String> = needed.config_maps.iter().map(|it| format!("{}/{}", it.namespace, it.name)).collect();
         assert_eq!(found, ["policy/limits-*", "default/source", "*/team", "policy/images"]);
     }
 }

@@ -29,7 +29,8 @@ enum Presence {
 }
 
 pub fn run(state: &mut State, namespace: &str, view: &ViewArgs) -> anyhow::Result<Summary> {
-    let (reader, mut gaps) = read(state, namespace)?;
+    let (mut reader, mut gaps) = read(state, namespace)?;
+    reader.results.sort();
     let snapshot = state.snapshot();
     let served = KINDS.iter().any(|kind| snapshot.discovery().preferred(kind).is_some());
     let presence = match reader.reports {

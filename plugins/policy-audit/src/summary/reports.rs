@@ -137,7 +137,7 @@ impl Reader {
 
     pub fn add(&mut self, report: &Report<'_>, kind: &GroupKind, origin: &Origin) {
         let home = text(&report.metadata.namespace);
-        if !self.namespace.is_empty() && !home.is_empty() && home != self.namespace {
+        if !self.namespace.is_empty() && home != self.namespace {
             return;
         }
         self.reports += 1;
