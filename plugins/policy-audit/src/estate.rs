@@ -92,10 +92,12 @@ impl<'a> Catalog<'a> {
     pub fn find(&self, step: &Step) -> Option<(usize, Option<&'a RuleInfo>)> {
         let namesakes = self.by_name.get(step.policy.as_deref()?)?.iter().copied();
         let mut candidates = namesakes.filter(|place| self.policies[*place].source == step.source);
-        let rule = |place: usize| {
-            self.policies[place].rules.iter().find(|rule| rule.name == step.rule.as_deref().unwrap_or(""))
+        let with_rule = |name: &str| {
+            let rule = |place: usize| self.policies[place].rules.iter().find(|rule| rule.name == name);
+            candidates.clone().find_map(|place| Some((place, Some(rule(place)?))))
         };
-        let exact = candidates.clone().find_map(|place| Some((place, Some(rule(place)?))));
-        exact.or_else(|| Some((candidates.next()?, None)))
+        // Kyverno's CEL kinds have no rules, and yet name one for an error or an exception.
+        let found = step.rule.as_deref().and_then(with_rule).or_else(|| with_rule(""));
+        found.or_else(|| Some((candidates.next()?, None)))
     }
 }

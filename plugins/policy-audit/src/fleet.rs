@@ -82,8 +82,8 @@ impl<A: Answer> Fleet<A> {
 
     pub fn exit(&self, fail_on: Severity) -> Exit {
         let mut undecided = !self.gaps().is_empty();
-        for finding in self.findings(problems).filter(|finding| finding.severity >= fail_on) {
-            if is_failure(finding.status) {
+        for finding in self.findings(problems) {
+            if is_failure(finding.status) && finding.severity >= fail_on {
                 return Exit::No;
             }
             undecided |= finding.status == Status::Unknown;

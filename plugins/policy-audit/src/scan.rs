@@ -81,7 +81,9 @@ impl Scanner<'_> {
             if steps.is_empty() {
                 continue;
             }
-            let lasting_name = lasting::from_owners(object, self.state);
+            // Only failures have fingerprints, and finding the owners costs a parse of each.
+            let fails = steps.iter().any(|step| matches!(step.outcome, Outcome::Fail | Outcome::Error));
+            let lasting_name = fails.then(|| lasting::from_owners(object, self.state)).flatten();
             let resource = results.add_resource(Resource {
                 id: object.id().clone(),
                 origin: object.origin().clone(),
@@ -92,7 +94,9 @@ impl Scanner<'_> {
                 let policy = found.map(|(place, _)| self.catalog.policies[place]);
                 let mut describe = || (results.rules.add(rule_of(&step, policy)), policy.is_none_or(is_scored));
                 let (rule, scored) = match found {
-                    Some((place, Some(rule))) => *rule_ids.entry((place, rule.name.as_str())).or_insert_with(describe),
+                    Some((place, Some(rule))) if rule.name == step.rule.as_deref().unwrap_or_default() => {
+                        *rule_ids.entry((place, rule.name.as_str())).or_insert_with(describe)
+                    }
                     _ => describe(),
                 };
                 let status = match step.outcome {

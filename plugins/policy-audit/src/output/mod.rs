@@ -15,7 +15,7 @@ use serde::Serialize;
 
 pub use self::document::{API_VERSION, Sequence};
 pub use self::page::{Page, namespace_cell, resource_cell, some_of};
-use crate::answer::{self, Answer};
+use crate::answer::{self, Answer, Wanted};
 use crate::fleet::Fleet;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -50,20 +50,17 @@ pub fn write<A: Answer>(fleet: &Fleet<A>, args: &OutputArgs, stdout: &mut dyn Wr
     let gaps = fleet.gaps();
     deliver(args, stdout, |out| {
         let tool = format!("kubectl policy-audit {}", A::KIND.to_lowercase());
-        let listed = |out: &mut dyn Write, writer: Writer| {
-            writer(
-                out,
-                &Report { tool: &tool, findings: &fleet.findings(answer::all).collect::<Vec<_>>(), gaps: &gaps },
-            )
+        let listed = |out: &mut dyn Write, writer: Writer, wanted: Wanted| {
+            writer(out, &Report { tool: &tool, findings: &fleet.findings(wanted).collect::<Vec<_>>(), gaps: &gaps })
         };
         match args.format {
             Format::Table => page::write(out, fleet, args),
             Format::Json => render::json(out, &document::of(fleet)),
             Format::Yaml => render::yaml(out, &document::of(fleet)),
-            Format::Csv => listed(out, findings::csv::write),
-            Format::Markdown => listed(out, findings::markdown::write),
-            Format::Sarif => listed(out, findings::sarif::write),
-            Format::Junit => listed(out, findings::junit::write),
+            Format::Csv => listed(out, findings::csv::write, answer::all),
+            Format::Markdown => listed(out, findings::markdown::write, answer::all),
+            Format::Sarif => listed(out, findings::sarif::write, answer::problems),
+            Format::Junit => listed(out, findings::junit::write, answer::all),
             Format::Html => html::write(out, fleet),
             Format::PolicyReport => {
                 stream(out, fleet.answers().filter_map(|(_, it)| it.results()).flat_map(policy_report::of))

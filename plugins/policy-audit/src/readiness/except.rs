@@ -37,7 +37,7 @@ pub fn manifests(readiness: &PolicyReadiness, state: &Snapshot) -> Vec<Value> {
             let place = format!("object.metadata.?namespace.orValue('') == {}", json!(id.namespace));
             let conditions = json!([{"name": "namespace", "expression": place}, {"name": "workload", "expression": any.join(" || ")}]);
             let spec = json!({"policyRefs": [{"kind": policy.object.kind(), "name": policy.object.name()}], "matchConditions": conditions});
-            json!({"apiVersion": "policies.kyverno.io/v1", "kind": "PolicyException", "metadata": metadata, "spec": spec})
+            json!({"apiVersion": policy.object.api_version(), "kind": "PolicyException", "metadata": metadata, "spec": spec})
         }
     };
     readiness.violations().map(exception).collect()

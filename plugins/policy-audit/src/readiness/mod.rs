@@ -253,8 +253,8 @@ fn finished(policy: &PolicyInfo, judgement: Judgement, state: &Snapshot, namespa
     } else {
         let written: BTreeSet<&str> = rules().map(|rule| crate::autogen::written(&rule.name)).collect();
         // A second binding of the same expressions adds nothing untried.
-        let idle =
-            written.into_iter().filter(|rule| policy.source == Source::Kyverno && !rules_matched.contains(*rule));
+        let named = written.into_iter().filter(|rule| policy.source == Source::Kyverno && !rule.is_empty());
+        let idle = named.filter(|rule| !rules_matched.contains(*rule));
         doubts.extend(idle.map(|rule| format!("rule {rule} matched nothing")));
     }
     for kind in estate::with_workloads(estate::kinds_matched(state, rules())) {
