@@ -3,12 +3,43 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use gatehouse_model::user::BoundRoles;
-use gatehouse_model::{Access, Authorizer, Operation, Request, Snapshot, Source, Step, UserInfo, kinds};
-use gatehouse_rbac::{MASTERS, Rbac, WriteCheck};
+use gatehouse_model::{
+    Access, Authorizer, Json, Operation, Provenance, Request, Snapshot, Source, Step, UserInfo, kinds,
+};
+use gatehouse_rbac::{Binding, MASTERS, Rbac, WriteCheck};
+use serde_json::Value;
 
 /// The RBAC index, made when a request first needs it. Most never do.
 #[derive(Default)]
-pub struct Index(Mutex<Option<Arc<Rbac>>>);
+pub struct Index {
+    current: Mutex<Option<Arc<Rbac>>>,
+    /// An older index that is still right about one user, which spares a bundle of roles a new index for each.
+    earlier: Option<(Arc<UserInfo>, Arc<Rbac>)>,
+}
+
+impl Index {
+    /// The index for after a role or a binding is written or deleted.
+    pub fn after(&self, change: &Request) -> Self {
+        let current = self.current.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let rbac = current.or_else(|| self.earlier.as_ref().map(|(_, rbac)| rbac.clone()));
+        let earlier = rbac.filter(|rbac| !may_change_own_rights(change, rbac)).map(|rbac| (change.user.clone(), rbac));
+        Self { current: Mutex::default(), earlier }
+    }
+}
+
+fn may_change_own_rights(change: &Request, rbac: &Rbac) -> bool {
+    let Request { user, resource, .. } = change;
+    let names_user = |subject: &Value| {
+        let name = subject["name"].text();
+        user.username.ends_with(name) || user.groups.iter().any(|group| group == name)
+    };
+    let is_own_role = |binding: &&Binding| {
+        let aggregates = rbac.role_of(binding).found().is_some_and(|role| !role.selectors.is_empty());
+        binding.role_ref.name == change.name || (aggregates && resource.is(&kinds::CLUSTER_ROLE))
+    };
+    [&change.object, &change.old_object].iter().any(|binding| binding["subjects"].items().iter().any(names_user))
+        || rbac.bindings_for(user).iter().any(is_own_role)
+}
 
 /// The index with the state that it answers for.
 pub struct Rights<'a> {
@@ -17,15 +48,23 @@ pub struct Rights<'a> {
 }
 
 impl Rights<'_> {
+    /// A live state grows as what an earlier run lacked is fetched.
+    fn has_grown_since(&self, rbac: &Rbac) -> bool {
+        let progress = |state: &Snapshot| (state.loaded().size_hint(), state.gaps().len());
+        self.state.provenance() == Provenance::Live && progress(rbac.state()) != progress(self.state)
+    }
+
     fn rbac(&self) -> Arc<Rbac> {
-        let mut index = self.index.0.lock().unwrap_or_else(PoisonError::into_inner);
-        // A live state grows as what an earlier run lacked is fetched.
-        let progress = |state: &Snapshot| {
-            let loaded = state.loaded().filter(|part| kinds::RBAC.contains(&part.kind)).count();
-            (loaded, state.gaps().len())
-        };
-        index.take_if(|rbac| progress(rbac.state()) != progress(self.state));
+        let mut index = self.index.current.lock().unwrap_or_else(PoisonError::into_inner);
+        index.take_if(|rbac| self.has_grown_since(rbac));
         index.get_or_insert_with(|| Arc::new(Rbac::new(self.state))).clone()
+    }
+
+    /// An index that is right about this user's rights, though perhaps not about every role.
+    fn rbac_about(&self, user: &UserInfo) -> Arc<Rbac> {
+        let earlier =
+            self.index.earlier.as_ref().filter(|(known, rbac)| **known == *user && !self.has_grown_since(rbac));
+        earlier.map_or_else(|| self.rbac(), |(_, rbac)| rbac.clone())
     }
 
     pub fn authorize(&self, request: &Request) -> Step {
@@ -58,9 +97,19 @@ impl Rights<'_> {
         if request.resource.group != kinds::RBAC_GROUP || is_master(&request.user) {
             return None;
         }
-        let (field, verb) =
-            if request.resource.kind.ends_with("Binding") { ("roleRef", "bind") } else { ("rules", "escalate") };
-        match self.rbac().check_write(request) {
+        let is_binding = request.resource.kind.ends_with("Binding");
+        let (field, verb) = if is_binding { ("roleRef", "bind") } else { ("rules", "escalate") };
+        // A binding is judged by its role as it is now, unless the user may bind any.
+        let bind = Access {
+            verb,
+            group: kinds::RBAC_GROUP,
+            resource: "*",
+            namespace: &request.namespace,
+            ..Access::default()
+        };
+        let reads_role = is_binding && self.allows(&request.user, &bind) != Ok(true);
+        let rbac = if reads_role { self.rbac() } else { self.rbac_about(&request.user) };
+        match rbac.check_write(request) {
             WriteCheck::Allowed => None,
             WriteCheck::Denied(message) => {
                 let fix = format!(
@@ -79,10 +128,10 @@ fn is_master(user: &UserInfo) -> bool {
 
 impl Authorizer for Rights<'_> {
     fn allows(&self, user: &UserInfo, access: &Access<'_>) -> Result<bool, String> {
-        if is_master(user) { Ok(true) } else { self.rbac().allows(user, access) }
+        if is_master(user) { Ok(true) } else { self.rbac_about(user).allows(user, access) }
     }
 
     fn bound_roles(&self, user: &UserInfo) -> Result<BoundRoles, String> {
-        self.rbac().bound_roles(user)
+        self.rbac_about(user).bound_roles(user)
     }
 }

@@ -67,7 +67,7 @@ pub struct Simulated {
     pub admission: Admission,
     pub pods: Option<Pods>,
     /// The places in the bundle of earlier objects that changed this answer. When there are any, a server that has not
-    /// stored them cannot judge this object.
+    /// stored them cannot judge this object. They are looked for only when the state is live.
     pub depends_on: Vec<usize>,
     /// The object exists and applying it changes nothing, so kubectl would send no request.
     pub unchanged: bool,

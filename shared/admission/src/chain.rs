@@ -80,9 +80,9 @@ impl Chain {
         if errors.is_empty() { Ok(()) } else { Err(errors) }
     }
 
-    /// For after a role or a binding has changed.
-    pub(crate) fn forget_rbac(&mut self) {
-        self.rbac = Arc::default();
+    /// For after a request has changed a role or a binding.
+    pub(crate) fn note_rbac(&mut self, change: &Request) {
+        self.rbac = Arc::new(self.rbac.after(change));
     }
 
     fn gates(&self) -> impl Iterator<Item = (&'static Place, &dyn Gate)> {

@@ -37,7 +37,7 @@ fn cluster(provenance: Provenance, held: &str) -> Snapshot {
 }
 
 fn run(held: &str, bundle: &str) -> Vec<Simulated> {
-    simulate(&objects(bundle), &cluster(Provenance::Saved, held), &Options::default()).unwrap()
+    simulate(&objects(bundle), &cluster(Provenance::Live, held), &Options::default()).unwrap()
 }
 
 fn objections<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Vec<String> {
@@ -91,6 +91,16 @@ fn at_full_quota_only_a_rollout_that_must_surge_is_refused() {
     assert_eq!(update("Deployment", 2, "old", ""), [""; 0]);
     assert_eq!(update("Deployment", 2, "new", "strategy: {type: Recreate}"), [""; 0]);
     assert_eq!(update("StatefulSet", 2, "new", ""), [""; 0]);
+}
+
+#[test]
+fn a_finished_job_needs_no_quota() {
+    let job = "{apiVersion: batch/v1, kind: Job, metadata: {name: a}, spec: {manualSelector: true, selector: {matchLabels: {a: b}}, \
+               template: {metadata: {labels: {a: b}}, spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}";
+    let finished =
+        job.replace("{name: a},", "{name: a, uid: u}, status: {conditions: [{type: Complete, status: 'True'}]},");
+    let at_full_quota = |held: &str| run(&(quota("pods: 0") + held), job).remove(0).pods.unwrap().verdict();
+    assert_eq!((at_full_quota(""), at_full_quota(&finished)), (Verdict::Denied, Verdict::Admitted));
 }
 
 #[test]
@@ -201,6 +211,34 @@ fn a_user_needs_the_verb_of_the_operation() {
     assert_eq!(ask(Intent::Apply, "old"), (Operation::Update, Verdict::Admitted, true));
     assert_eq!(ask(Intent::Apply, "new"), (Operation::Create, Verdict::Denied, false));
     assert_eq!(ask(Intent::Delete, "old"), (Operation::Delete, Verdict::Denied, false));
+}
+
+#[test]
+fn a_bundle_can_change_its_own_users_rights() {
+    let role = |name: &str, verbs: &str| {
+        format!(
+            "{{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {{name: {name}}}, \
+                 rules: [{{apiGroups: ['*'], resources: ['*'], verbs: [{verbs}]}}]}}\n"
+        )
+    };
+    let binding = |role: &str, user: &str| {
+        format!(
+            "{{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {{name: {role}-{user}}}, \
+                 roleRef: {{kind: Role, name: {role}}}, subjects: [{{kind: User, name: {user}}}]}}\n"
+        )
+    };
+    let state = cluster(Provenance::Files, &(role("own", "create, patch") + &binding("own", "ann")));
+    let bundle = [
+        role("less", "patch"),
+        binding("less", "bob"),
+        role("more", "delete"),
+        role("own", "patch"),
+        role("late", "patch"),
+    ];
+    let options = Options { user: Some(UserInfo::impersonated("ann", &[])), ..Options::default() };
+    let answers = simulate(&objects(&bundle.concat()), &state, &options).unwrap();
+    let admitted: Vec<_> = answers.iter().map(|answer| answer.admission.verdict() == Verdict::Admitted).collect();
+    assert_eq!(admitted, [true, true, false, true, false]);
 }
 
 #[test]

@@ -231,7 +231,7 @@ kinds:
   - {spec: {serviceName: web}}
   - {spec: {updateStrategy: {type: RollingUpdate}}}
   - {spec: {volumeClaimTemplates: [{metadata: {name: disk}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]}}
-  rare: [{spec: {podManagementPolicy: Any}}]
+  rare: [{spec: {podManagementPolicy: Any}}, {spec: {serviceName: a.b}}]
 - base: {apiVersion: apps/v1, kind: DaemonSet, spec: {selector: {matchLabels: {app: web}}}}
   template: [spec, template]
   common: [{spec: {updateStrategy: {type: OnDelete}}}]

@@ -6,7 +6,8 @@ use std::collections::BTreeSet;
 
 use gatehouse_gatekeeper::{CONSTRAINT_GROUP, CONSTRAINT_TEMPLATE};
 use gatehouse_model::{
-    ApiResource, InputError, Json, Lookup, Need, Object, Operation, Request, Snapshot, Source, Step, Verdict, kinds,
+    ApiResource, InputError, Json, Lookup, Need, Object, Operation, Provenance, Request, Snapshot, Source, Step,
+    Verdict, kinds,
 };
 
 use self::history::History;
@@ -26,7 +27,7 @@ pub fn simulate(objects: &[Object], state: &Snapshot, options: &Options) -> Resu
     };
     let answers = (0..objects.len()).map(|index| bundle.next(index)).collect::<Result<_, _>>()?;
     // A broken policy is reported even if it comes last.
-    bundle.compile().map(|()| answers)
+    bundle.compile(&BTreeSet::new()).map(|()| answers)
 }
 
 struct Cluster {
@@ -49,34 +50,23 @@ fn places_made_of(object: &Object) -> impl Iterator<Item = usize> {
 }
 
 impl Bundle<'_> {
-    fn compile(&mut self) -> Result<(), Vec<InputError>> {
-        let stale = std::mem::take(&mut self.stale);
-        if stale.is_empty() { Ok(()) } else { self.now.chain.compile_places(&self.now.state, |at| stale.contains(&at)) }
+    /// Compiles the stale places but those that can wait.
+    fn compile(&mut self, waiting: &BTreeSet<usize>) -> Result<(), Vec<InputError>> {
+        let due = &self.stale - waiting;
+        self.stale = &self.stale & waiting;
+        if due.is_empty() { Ok(()) } else { self.now.chain.compile_places(&self.now.state, |at| due.contains(&at)) }
     }
 
     fn next(&mut self, index: usize) -> Result<Simulated, Vec<InputError>> {
         let object = &self.objects[index];
-        // A run of policies is compiled once, at its end. Policies are often written about exceptions.
-        if places_made_of(object).next().is_none()
-            || object.kind() == "PolicyException"
-            || object.is(&kinds::DEPLOYMENT)
-        {
-            self.compile()?;
-        }
+        // An engine compiles a run of its policies once, at the end. Policies are often written about exceptions.
+        let is_policy = object.group().contains('.') && object.kind() != "PolicyException";
+        self.compile(&places_made_of(object).filter(|_| is_policy).collect())?;
         let last_applied =
             |request: &Request| self.history.place_of(request).map(|place| self.objects[place].to_value());
         let (mut answer, charged) = self.now.judge(object, last_applied, true);
-        let [own, of_pods] = self.history.suspects(&answer, &self.now.chain);
-        if !own.is_empty() || !of_pods.is_empty() {
-            let (alone, _) = self.before.judge(object, |_| None, false);
-            if differ(&answer.admission, &alone.admission) {
-                answer.depends_on = own;
-            }
-            if let Some(pods) = &mut answer.pods
-                && alone.pods.is_none_or(|alone| differ(&pods.admission, &alone.admission))
-            {
-                pods.depends_on = of_pods;
-            }
+        if self.before.state.provenance() == Provenance::Live {
+            self.find_causes(object, &mut answer);
         }
         if answer.admission.verdict() != Verdict::Denied && !answer.unchanged {
             self.store(index, &answer.admission.request);
@@ -85,12 +75,29 @@ impl Bundle<'_> {
         Ok(answer)
     }
 
+    /// Fills in `depends_on`, where the answer would be another without the earlier objects.
+    fn find_causes(&mut self, object: &Object, answer: &mut Simulated) {
+        let [own, of_pods] = self.history.suspects(answer, &self.now.chain);
+        if own.is_empty() && of_pods.is_empty() {
+            return;
+        }
+        let (alone, _) = self.before.judge(object, |_| None, false);
+        if differ(&answer.admission, &alone.admission) {
+            answer.depends_on = own;
+        }
+        if let Some(pods) = &mut answer.pods
+            && alone.pods.is_none_or(|alone| differ(&pods.admission, &alone.admission))
+        {
+            pods.depends_on = of_pods;
+        }
+    }
+
     fn store(&mut self, index: usize, request: &Request) {
         let state = &mut self.now.state;
         let stored = Object::from_value(request.subject(), self.objects[index].origin().clone());
         self.stale.extend(places_made_of(&stored));
         if stored.group() == kinds::RBAC_GROUP {
-            self.now.chain.forget_rbac();
+            self.now.chain.note_rbac(request);
         }
         if request.operation == Operation::Delete {
             state.remove(&request.resource.group_kind(), &request.namespace, &request.name);

@@ -10,6 +10,7 @@ pub fn wanted(workload: &Value) -> i64 {
     let spec = &workload["spec"];
     let count = match workload["kind"].text() {
         _ if spec["suspend"] == true => 0,
+        "Job" if is_stored(workload) && workload["status"]["conditions"].items().iter().any(is_final) => 0,
         "Job" => of_job(spec),
         "CronJob" => of_job(&spec["jobTemplate"]["spec"]),
         "DaemonSet" => {
@@ -18,6 +19,10 @@ pub fn wanted(workload: &Value) -> i64 {
         _ => spec["replicas"].as_i64().unwrap_or(1),
     };
     count.max(0)
+}
+
+fn is_final(condition: &Value) -> bool {
+    matches!(condition["type"].text(), "Complete" | "Failed") && condition["status"] == "True"
 }
 
 fn is_stored(workload: &Value) -> bool {

@@ -12,7 +12,7 @@ use crate::resources::{amounts, of_containers};
 
 pub fn pod(pod: &At<'_>, errors: &mut Errors) {
     let at = pod.get("spec");
-    spec(&at, &[], errors);
+    spec(&at, &Value::Null, errors);
     for container in at.get("containers").items().chain(at.get("initContainers").items()) {
         let image = container.get("image");
         if image.text().trim() != image.text() {
@@ -25,23 +25,23 @@ pub fn pod(pod: &At<'_>, errors: &mut Errors) {
     }
 }
 
-/// `claims` are a StatefulSet's claim templates, which its Pods have as volumes.
-pub fn template(template: &At<'_>, claims: &[Value], errors: &mut Errors) {
+/// A StatefulSet that is the `owner` gives its Pods their host names, and a volume for each claim template.
+pub fn template(template: &At<'_>, owner: &Value, errors: &mut Errors) {
     meta::labels_and_annotations(&template.get("metadata"), errors);
     let at = template.get("spec");
-    spec(&at, claims, errors);
+    spec(&at, owner, errors);
     errors.extend(
         at.find("ephemeralContainers").map(|at| at.forbidden("ephemeral containers not allowed in pod template")),
     );
 }
 
-fn spec(spec: &At<'_>, claims: &[Value], errors: &mut Errors) {
+fn spec(spec: &At<'_>, owner: &Value, errors: &mut Errors) {
     let mut volumes = HashSet::new();
     for at in spec.get("volumes").items() {
         names::unique(&at, Form::Label, &mut volumes, errors);
         volume(&at, errors);
     }
-    volumes.extend(claims.iter().map(|claim| claim["metadata"]["name"].text()));
+    volumes.extend(owner["spec"]["volumeClaimTemplates"].items().iter().map(|claim| claim["metadata"]["name"].text()));
     if !spec.has("containers") {
         errors.push(spec.get("containers").required(""));
     }
@@ -65,7 +65,7 @@ fn spec(spec: &At<'_>, claims: &[Value], errors: &mut Errors) {
     for name in ["serviceAccountName", "nodeName", "priorityClassName", "runtimeClassName"] {
         Form::Subdomain.check(&spec.get(name), errors);
     }
-    for name in ["hostname", "subdomain"] {
+    for name in ["hostname", "subdomain"].into_iter().filter(|_| owner["kind"] != "StatefulSet") {
         Form::Label.check(&spec.get(name), errors);
     }
     errors.extend(spec.get("activeDeadlineSeconds").between(1, i32::MAX.into()));

@@ -4,6 +4,7 @@ use gatehouse_model::{Json, LabelSelector};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::names::Form;
 use super::{config, meta, pod};
 use crate::field::{At, Errors};
 
@@ -15,7 +16,7 @@ fn replicated(workload: &At<'_>, selector: Option<LabelSelector>, errors: &mut E
     }
     let template = spec.get("template");
     selects_template(&spec, selector, errors);
-    pod::template(&template, spec.value["volumeClaimTemplates"].items(), errors);
+    pod::template(&template, workload.value, errors);
     let pod = template.get("spec");
     errors.extend(pod.get("restartPolicy").one_of(&["Always"]));
     if let Some(deadline) = pod.find("activeDeadlineSeconds") {
@@ -108,6 +109,7 @@ pub fn daemon_set(set: &At<'_>, errors: &mut Errors) {
 pub fn stateful_set(set: &At<'_>, errors: &mut Errors) {
     replica_set(set, errors);
     let spec = set.get("spec");
+    Form::Label.check(&spec.get("serviceName"), errors);
     let policy = spec.get("podManagementPolicy");
     errors.extend(
         policy.one_of(&["OrderedReady", "Parallel"]).map(|_| policy.invalid("must be 'OrderedReady' or 'Parallel'")),
@@ -140,7 +142,7 @@ fn job_spec(spec: &At<'_>, errors: &mut Errors) {
     if spec.value["completionMode"] == "Indexed" && !spec.has("completions") && spec.has("parallelism") {
         errors.push(spec.get("completions").required("when completion mode is Indexed"));
     }
-    pod::template(&spec.get("template"), &[], errors);
+    pod::template(&spec.get("template"), &Value::Null, errors);
     let restart = spec.get("template").get("spec").get("restartPolicy");
     if restart.text() == "Always" {
         let error = restart.required("valid values: \"OnFailure\", \"Never\"");
