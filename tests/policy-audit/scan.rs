@@ -18,6 +18,11 @@ fn lists_every_result_under_the_names_that_reports_use() {
 fn checking_nothing_is_not_clean() {
     assert!(audit(&[pod("shop", "web", "a:1")], "scan").exits(3).stderr.contains("no validating policy"));
     assert!(audit(&[tags()], "scan").exits(3).stderr.contains("no policy matched"));
+    let [unbound, _] = admission_policy("unbound", NO_LATEST, "Deny", &[]);
+    assert_eq!(
+        audit(&[tags(), unbound, pod("shop", "web", "a:1")], "scan -o json").json()["unmatched"],
+        json!(["unbound"])
+    );
     let mut broken = tags();
     broken["spec"]["rules"][0]["validate"]["patern"] = json!({});
     assert!(audit(&[broken], "scan").exits(2).stderr.contains("patern"));
@@ -29,6 +34,15 @@ fn what_cannot_be_evaluated_is_undecided() {
     policy["spec"]["rules"][0]["match"]["any"][0]["resources"]["namespaceSelector"] =
         json!({"matchLabels": {"tier": "a"}});
     assert_eq!(audit(&[policy, pod("shop", "web", "a:1")], "scan -o json").exits(3).json()["summary"]["unknown"], 1);
+}
+
+#[test]
+fn a_policy_that_kyverno_does_not_report_on_is_scanned_unless_it_needs_a_requester() {
+    let mut objects = [tags(), pod("shop", "old", "a:latest")];
+    objects[0]["spec"]["background"] = false.into();
+    audit(&objects, "scan").exits(1);
+    objects[0]["spec"]["rules"][0]["match"]["any"][0]["subjects"] = json!([{"kind": "User", "name": "ci"}]);
+    assert!(audit(&objects, "scan").exits(3).stdout.contains("Matched nothing: tags"));
 }
 
 #[test]

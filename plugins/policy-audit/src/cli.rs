@@ -41,9 +41,9 @@ pub struct Cli {
     #[arg(long, global = true, value_name = "FILE", conflicts_with = "baseline", help_heading = "Output")]
     pub write_baseline: Option<PathBuf>,
     #[command(flatten)]
-    pub output: OutputArgs,
-    #[command(flatten)]
     pub state: StateArgs,
+    #[command(flatten)]
+    pub output: OutputArgs,
     #[command(flatten)]
     pub view: ViewArgs,
 }

@@ -6,7 +6,9 @@ use foldhash::HashMap;
 use gatehouse_admission::{Chain, Options};
 use gatehouse_common::program::InputErrors;
 use gatehouse_common::state::State;
-use gatehouse_model::{Gap, GroupKind, Need, Object, Origin, PolicyInfo, RuleInfo, Snapshot, Step, kinds};
+use gatehouse_model::{
+    Gap, GroupKind, Need, Object, Origin, PolicyInfo, RuleInfo, RuleType, Snapshot, Source, Step, kinds,
+};
 
 /// Each kind of admission policy, with the kind of its bindings.
 pub const ADMISSION_POLICIES: [(GroupKind, GroupKind); 2] = [
@@ -16,10 +18,28 @@ pub const ADMISSION_POLICIES: [(GroupKind, GroupKind); 2] = [
 
 /// Loads the policies and compiles them.
 pub fn compile(state: &mut State, options: &Options) -> anyhow::Result<Chain> {
+    compile_changed(state, options, Snapshot::clone)
+}
+
+/// The same, from a changed copy of what was loaded.
+pub fn compile_changed(
+    state: &mut State,
+    options: &Options,
+    change: fn(&Snapshot) -> Snapshot,
+) -> anyhow::Result<Chain> {
     let mut needs = Chain::needs(state.snapshot().discovery());
     needs.push(Need::all(kinds::NAMESPACE));
     state.load(&needs)?;
-    Ok(state.resolve(|snapshot| Chain::compile(snapshot, options))?.map_err(InputErrors)?)
+    Ok(state.resolve(|snapshot| Chain::compile(&change(snapshot), options))?.map_err(InputErrors)?)
+}
+
+/// An admission policy has a rule for each binding, so it may have none.
+pub fn validates(policy: &PolicyInfo) -> bool {
+    policy.source == Source::ValidatingAdmissionPolicy || validating([policy]).next().is_some()
+}
+
+pub fn validating<'a>(policies: impl IntoIterator<Item = &'a PolicyInfo>) -> impl Iterator<Item = &'a RuleInfo> {
+    policies.into_iter().flat_map(|policy| &policy.rules).filter(|rule| rule.rule_type == RuleType::Validate)
 }
 
 /// A kind in one namespace, unless it has none.

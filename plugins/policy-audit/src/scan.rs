@@ -1,13 +1,14 @@
 //! Evaluates the policies against the objects that exist, now.
 
+use std::collections::BTreeSet;
+
 use gatehouse_admission::{Chain, Options};
 use gatehouse_common::render;
 use gatehouse_common::state::State;
+use gatehouse_kyverno::{CLUSTER_POLICY, POLICY};
 use gatehouse_model::finding::Status;
 use gatehouse_model::user::NoAuthorizer;
-use gatehouse_model::{
-    Context, Finding, Mode, Object, Outcome, PolicyInfo, Request, RuleType, Snapshot, Stage, Step, Trace,
-};
+use gatehouse_model::{Context, Finding, Mode, Object, Outcome, PolicyInfo, Request, Snapshot, Stage, Step, Trace};
 use gatehouse_pod_security::{PodSecurity, Standard};
 use rayon::prelude::*;
 use serde::Serialize;
@@ -15,7 +16,7 @@ use serde::Serialize;
 use crate::answer::{self, Answer, Wanted};
 use crate::estate::{self, Catalog};
 use crate::lasting;
-use crate::output::Page;
+use crate::output::{Page, some_of};
 use crate::readiness::PolicyReadiness;
 use crate::results::{Counts, Id, Listed, Resource, Results, Row, Rule, ViewArgs};
 
@@ -33,16 +34,17 @@ pub struct Args {
 
 pub struct Scan {
     listed: Listed,
+    /// The policies that matched nothing, and so were not put to the test.
+    unmatched: Vec<String>,
     /// Filled in for the HTML report.
     pub readiness: Vec<PolicyReadiness>,
 }
 
 pub fn run(state: &mut State, namespace: &str, args: &Args) -> anyhow::Result<Scan> {
-    let chain = estate::compile(state, &Options::default())?;
+    let chain = estate::compile_changed(state, &Options::default(), with_background_on)?;
     let trial = args.pod_security.map(|standard| PodSecurity::everywhere(state.snapshot(), standard));
     let catalog = Catalog::new(trial.iter().flat_map(PodSecurity::policies).chain(chain.policies()));
-    let rules =
-        || catalog.policies.iter().flat_map(|policy| &policy.rules).filter(|rule| rule.rule_type == RuleType::Validate);
+    let rules = || estate::validating(catalog.policies.iter().copied());
     let kinds = estate::kinds_matched(state.snapshot(), rules());
     estate::load(state, &kinds, namespace)?;
     let results = state.resolve(|state| {
@@ -62,7 +64,24 @@ pub fn run(state: &mut State, namespace: &str, args: &Args) -> anyhow::Result<Sc
             None => "there is no validating policy to check; give one with --with PATH or --pod-security LEVEL".into(),
         });
     }
-    Ok(Scan { listed: Listed::new(results, gaps, &args.view), readiness: Vec::new() })
+    let matched: BTreeSet<&str> = results.rules.iter().map(|rule| rule.policy.as_str()).collect();
+    let names = catalog.policies.iter().filter(|policy| estate::validates(policy)).map(|policy| policy.name.as_str());
+    let unmatched =
+        names.filter(|name| !matched.contains(name) && args.view.filter.accepts_policy(name)).map(Into::into).collect();
+    Ok(Scan { unmatched, listed: Listed::new(results, gaps, &args.view), readiness: Vec::new() })
+}
+
+/// `background: false` keeps a policy out of Kyverno's own reports, which is all the more reason to scan with it.
+/// The engine still leaves out a policy that needs a requester.
+fn with_background_on(state: &Snapshot) -> Snapshot {
+    let policies = [CLUSTER_POLICY, POLICY].into_iter().flat_map(|kind| state.seen(&kind, ""));
+    let mut changed = state.clone();
+    changed.extend(policies.filter(|policy| policy.json()["spec"]["background"] == false).map(|policy| {
+        let mut value = policy.to_value();
+        value["spec"]["background"] = true.into();
+        Object::from_value(&value, policy.origin().clone())
+    }));
+    changed
 }
 
 struct Scanner<'a> {
@@ -155,8 +174,9 @@ fn is_scored(policy: &PolicyInfo) -> bool {
 }
 
 #[derive(Serialize)]
-struct Document<Groups, Rows> {
+struct Document<'a, Groups, Rows> {
     summary: Counts,
+    unmatched: &'a [String],
     #[serde(flatten)]
     groups: Groups,
     results: Rows,
@@ -180,6 +200,7 @@ impl Answer for Scan {
     fn document(&self) -> impl Serialize {
         Document {
             summary: self.listed.results.counts(),
+            unmatched: &self.unmatched,
             groups: self.listed.grouped(),
             results: self.listed.rows(answer::all),
         }
@@ -187,6 +208,9 @@ impl Answer for Scan {
 
     fn text(&self, page: &mut Page) {
         self.listed.text(page, &render::count(self.listed.results.resources.len(), "object"));
+        if !self.unmatched.is_empty() {
+            page.line(&format!("Matched nothing: {}", some_of(&self.unmatched)));
+        }
     }
 
     fn readiness(&self) -> &[PolicyReadiness] {

@@ -7,7 +7,7 @@ use anyhow::Context;
 use gatehouse_admission::{Chain, Intent, Options};
 use gatehouse_common::cluster::{Change, Client, DryRun, Reply, side_by_side};
 use gatehouse_common::state::{State, in_scope};
-use gatehouse_model::{Action, Object, ObjectRef, Origin, Outcome, PolicyInfo, RuleType, Snapshot, Source, kinds};
+use gatehouse_model::{Action, Object, ObjectRef, Origin, Outcome, PolicyInfo, Snapshot, Source, kinds};
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::json;
@@ -58,8 +58,7 @@ pub fn run(state: &mut State, namespace: &str, paths: &[PathBuf]) -> anyhow::Res
     let user = client.whoami().context("--probe could not learn who you are")?;
     let chain = estate::compile(state, &Options { user: Some(user), intent: Intent::Create, ..Options::default() })?;
     let catalog = Catalog::new(chain.policies());
-    let validating =
-        || catalog.policies.iter().flat_map(|policy| &policy.rules).filter(|rule| rule.rule_type == RuleType::Validate);
+    let validating = || estate::validating(catalog.policies.iter().copied());
     let matched = estate::kinds_matched(state.snapshot(), validating());
     estate::load(state, &matched, namespace)?;
     let given = if paths.is_empty() { Vec::new() } else { gatehouse_manifest::read(paths)? };
@@ -74,9 +73,7 @@ pub fn run(state: &mut State, namespace: &str, paths: &[PathBuf]) -> anyhow::Res
         let candidates: Vec<Object> = given.iter().cloned().chain(made_up(state, namespace)).chain(existing).collect();
         baits(&candidates, &chain, &catalog, state)
     })?;
-    let enforces = |policy: &PolicyInfo| {
-        policy.rules.iter().any(|rule| rule.rule_type == RuleType::Validate && rule.action == Action::Deny)
-    };
+    let enforces = |policy: &PolicyInfo| estate::validating([policy]).any(|rule| rule.action == Action::Deny);
     let policies =
         catalog.policies.iter().enumerate().map(|(place, policy)| (*policy, baits.remove(&place).unwrap_or_default()));
     // An override may enforce in some namespaces a policy that audits elsewhere.

@@ -5,7 +5,7 @@ mod expiry;
 mod flags;
 mod scope;
 
-use gatehouse_admission::{Chain, Options};
+use gatehouse_admission::Options;
 use gatehouse_common::program::InputErrors;
 use gatehouse_common::render::count;
 use gatehouse_common::state::State;
@@ -65,7 +65,7 @@ pub fn run(state: &mut State, namespace: &str) -> anyhow::Result<Exceptions> {
     ));
     estate::load(state, &kinds, "")?;
     // Only with the exceptions out of the way does it show which of them anything needs.
-    let bare = Chain::compile(&without_exceptions(state.snapshot()), &options).map_err(InputErrors)?;
+    let bare = estate::compile_changed(state, &options, without_exceptions)?;
     let coverage = state.resolve(|state| {
         Coverage::of(
             &units::of(estate::objects(state, &kinds, ""), state),

@@ -79,11 +79,13 @@ impl<'a> Judge<'a> {
             for mut step in admission.trace.steps {
                 match self.catalog.find(&step) {
                     _ if matches!(step.skipped, Some(Skipped::Unmatched | Skipped::Excluded)) => {}
-                    Some((place, rule)) if rule.is_none_or(|rule| rule.rule_type == RuleType::Validate) => {
-                        if place < self.chosen.len() && step.source != Source::PodSecurity {
-                            step.action = step.action.or(rule.map(|rule| rule.action));
-                            said.push((place, step));
-                        }
+                    _ if step.source == Source::PodSecurity => {}
+                    Some((place, rule))
+                        if place < self.chosen.len()
+                            && rule.is_none_or(|rule| rule.rule_type == RuleType::Validate) =>
+                    {
+                        step.action = step.action.or(rule.map(|rule| rule.action));
+                        said.push((place, step));
                     }
                     found if step.outcome == Outcome::Unknown => {
                         let mutates =

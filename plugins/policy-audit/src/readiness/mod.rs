@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use anyhow::bail;
 use gatehouse_common::state::State;
-use gatehouse_model::{Object, ObjectRef, PolicyInfo, RuleType, Snapshot, Source, Stage, kinds, suggest};
+use gatehouse_model::{Object, ObjectRef, PolicyInfo, Snapshot, Source, Stage, kinds, suggest};
 use gatehouse_pod_security::{Level, PodSecurity, Standard};
 use serde::Serialize;
 use serde_json::Value;
@@ -187,7 +187,7 @@ pub fn evaluate(state: &mut State, namespace: &str, args: &Args) -> anyhow::Resu
     let chain = estate::compile(state, &units::options(&args.assume_webhook))?;
     let trial = args.pod_security.map(|standard| PodSecurity::everywhere(state.snapshot(), standard));
     let chosen = choose(chain.policies(), trial.as_ref(), args, state.snapshot())?;
-    let rules = chosen.iter().flat_map(|policy| &policy.rules).filter(|rule| rule.rule_type == RuleType::Validate);
+    let rules = estate::validating(chosen.iter().copied());
     let matched = estate::with_workloads(estate::kinds_matched(state.snapshot(), rules));
     estate::load(state, &matched, namespace)?;
     let mut policies = state.resolve(|state| {
@@ -219,12 +219,7 @@ fn choose<'a>(
     args: &Args,
     state: &Snapshot,
 ) -> anyhow::Result<Vec<&'a PolicyInfo>> {
-    // An admission policy has a rule for each binding, so it may have none.
-    let validates = |policy: &&PolicyInfo| {
-        policy.source == Source::ValidatingAdmissionPolicy
-            || policy.rules.iter().any(|rule| rule.rule_type == RuleType::Validate)
-    };
-    let installed: Vec<_> = installed.filter(validates).collect();
+    let installed: Vec<_> = installed.filter(|policy| estate::validates(policy)).collect();
     let names = || installed.iter().map(|policy| policy.name.as_str());
     let stray = args.policies.iter().find(|typed| !names().any(|name| Filter::names_policy(typed, name)));
     if let Some(typed) = stray {
@@ -244,7 +239,7 @@ fn choose<'a>(
 /// Adds the reasons for which passes prove too little.
 fn finished(policy: &PolicyInfo, judgement: Judgement, state: &Snapshot, namespace: &str) -> PolicyReadiness {
     let Judgement { cells, rules_matched } = judgement;
-    let rules = || policy.rules.iter().filter(|rule| rule.rule_type == RuleType::Validate);
+    let rules = || estate::validating([policy]);
     let mut doubts = Vec::new();
     if policy.rules.is_empty() {
         doubts.push("it has no binding, so it matches nothing".into());
