@@ -4,8 +4,9 @@ use std::mem::ManuallyDrop;
 
 use gatehouse_common::program::InputErrors;
 use gatehouse_common::state::{State, StateArgs};
-use gatehouse_model::{Lookup, Need, Provenance};
-use gatehouse_rbac::{Binding, Rbac};
+use gatehouse_model::{Lookup, Need, Provenance, kinds};
+use gatehouse_rbac::{Binding, Rbac, Subject, SubjectKind};
+use itertools::Itertools;
 
 /// Never freed: the process ends with the command, and freeing a large cluster object by object would delay that.
 pub type Kept<T> = ManuallyDrop<T>;
@@ -53,4 +54,23 @@ pub fn assumptions<'a>(rbac: &Rbac, bindings: impl IntoIterator<Item = &'a Bindi
     let dangling = |binding: &&Binding| from_files && matches!(rbac.role_of(binding), Lookup::Absent);
     let describe = |b: &Binding| format!("{b} is taken to grant nothing: the files do not hold {}", b.role_ref);
     bindings.into_iter().filter(dangling).map(describe).collect()
+}
+
+/// Names the Namespaces of these bindings, and the ServiceAccounts among these subjects, that plain files only mention.
+pub fn taken_to_exist<'a>(
+    rbac: &Rbac,
+    bindings: impl Iterator<Item = &'a Binding>,
+    subjects: impl Iterator<Item = &'a Subject>,
+) -> Option<String> {
+    let state = Some(rbac.state()).filter(|state| state.provenance() == Provenance::Files)?;
+    let namespaces = bindings.map(Binding::namespace).filter(|name| !name.is_empty()).unique();
+    let namespaces = namespaces.filter(|name| state.held(&kinds::NAMESPACE, "", name).is_none());
+    let accounts = subjects.filter(|account| {
+        (account.kind == SubjectKind::ServiceAccount && account.name != "default" && !account.is_control_plane())
+            && state.held(&kinds::SERVICE_ACCOUNT, &account.namespace, &account.name).is_none()
+    });
+    let mut names = namespaces.map(|name| format!("Namespace {name}")).chain(accounts.unique().map(Subject::to_string));
+    let first = names.by_ref().take(8).join(", ");
+    let more = Some(names.count()).filter(|&more| more > 0).map(|more| format!(" and {more} more")).unwrap_or_default();
+    (!first.is_empty()).then(|| format!("taken to exist, although the files only mention them: {first}{more}"))
 }

@@ -182,12 +182,12 @@ impl Rbac {
         self.roles.binary_search_by_key(&(namespace, name), |role| key(&role.object)).ok()
     }
 
-    /// The places of the Roles of one namespace, or of all.
-    pub(crate) fn role_places(&self, namespace: Option<&str>) -> Range<usize> {
+    /// The places of the Roles of one namespace, or (`""`) of all.
+    pub(crate) fn role_places(&self, namespace: &str) -> Range<usize> {
         let until = |before: &dyn Fn(&str) -> bool| self.roles.partition_point(|role| before(key(&role.object).0));
         match namespace {
-            Some(namespace) => until(&|other| other < namespace)..until(&|other| other <= namespace),
-            None => until(&str::is_empty)..self.roles.len(),
+            "" => until(&str::is_empty)..self.roles.len(),
+            _ => until(&|other| other < namespace)..until(&|other| other <= namespace),
         }
     }
 

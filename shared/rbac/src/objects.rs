@@ -68,6 +68,12 @@ struct Aggregation {
 }
 
 impl Role {
+    /// The role as a binding would refer to it.
+    pub fn reference(&self) -> RoleRef {
+        let kind = if self.object.is(&kinds::ROLE) { RoleKind::Role } else { RoleKind::ClusterRole };
+        RoleRef { kind, name: self.object.name().into() }
+    }
+
     pub(crate) fn read(object: &Object) -> Result<Self, InputError> {
         let RoleView { rules, aggregation_rule } = object.view().map_err(|error| at_faulty_rule(object, error))?;
         let namespaced = object.is(&kinds::ROLE);

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use gatehouse_model::kinds::RBAC_GROUP;
-use gatehouse_model::{Access, Authorizer, Json, Lookup, Object, Operation, Origin, Request, UserInfo, kinds};
+use gatehouse_model::{Access, Authorizer, Json, Lookup, Object, Operation, Origin, Request, kinds};
 use itertools::Itertools;
 use serde_json::Value;
 
@@ -46,12 +46,12 @@ impl Rbac {
         // A create request has no name, so a rule with resourceNames cannot excuse it.
         let name = if request.operation == Operation::Update { request.name.as_str() } else { "" };
         self.unless_excused(request, "escalate", &request.resource.plural, name, || {
-            if let Some(refusal) = self.not_held(&request.user, &request.namespace, &role.rules)? {
+            if let Some(refusal) = self.not_held(request, &role.rules)? {
                 return Ok(Some(forbidden(request, &refusal)));
             }
             let aggregated = !request.old_object["aggregationRule"]["clusterRoleSelectors"].items().is_empty();
-            let refused = (aggregated || !role.selectors.is_empty())
-                && self.not_held(&request.user, "", &Rule::everything())?.is_some();
+            let refused =
+                (aggregated || !role.selectors.is_empty()) && self.not_held(request, &Rule::everything())?.is_some();
             Ok(refused.then(|| forbidden(request, "must have cluster-admin privileges to use the aggregationRule")))
         })
     }
@@ -61,10 +61,10 @@ impl Rbac {
         self.unless_excused(request, "bind", binding.role_ref.kind.plural(), name, || {
             match self.role(binding.role_namespace(), name) {
                 Lookup::Found(role) => {
-                    let refusal = self.not_held(&request.user, &request.namespace, &role.rules)?;
+                    let refusal = self.not_held(request, &role.rules)?;
                     Ok(refusal.map(|refusal| forbidden(request, &refusal)))
                 }
-                Lookup::Absent => Ok(Some(format!("{} {name:?} not found", request.resource.qualified()))),
+                Lookup::Absent => Ok(Some(not_found(request, name))),
                 Lookup::Unknown(reason) => Err(reason),
             }
         })
@@ -89,7 +89,8 @@ impl Rbac {
     }
 
     /// The server's words for what these rules grant beyond the user's own.
-    fn not_held(&self, user: &UserInfo, namespace: &str, rules: &[Rule]) -> Result<Option<String>, String> {
+    fn not_held(&self, request: &Request, rules: &[Rule]) -> Result<Option<String>, String> {
+        let Request { user, namespace, .. } = request;
         let bindings = self.bindings_for_in(user, namespace);
         let held = bindings.iter().flat_map(|binding| self.rules_of(binding)).collect_vec();
         let wanted = rules.iter().flat_map(Rule::permissions);
@@ -102,9 +103,8 @@ impl Rbac {
         let mut message = format!(
             "user {name:?} (groups={groups}) is attempting to grant RBAC permissions not currently held:\n{missing}"
         );
-        let dangling = bindings.iter().filter(|binding| binding.role.is_none()).map(|Binding { role_ref, .. }| {
-            format!("{}.{RBAC_GROUP} {:?} not found", role_ref.kind.plural(), role_ref.name)
-        });
+        let dangling = bindings.iter().filter(|binding| binding.role.is_none());
+        let dangling = dangling.map(|binding| not_found(request, &binding.role_ref.name));
         match dangling.unique().collect_vec().as_slice() {
             [] => {}
             [one] => message += &format!("; resolution errors: [{one}]"),
@@ -112,6 +112,11 @@ impl Rbac {
         }
         Ok(Some(message))
     }
+}
+
+/// The server names a missing role by the resource of the request, whatever that is.
+fn not_found(request: &Request, role: &str) -> String {
+    format!("{} {role:?} not found", request.resource.qualified())
 }
 
 fn forbidden(request: &Request, why: &str) -> String {

@@ -51,7 +51,8 @@ fn can_i_says_when_another_authorizer_allows() {
 fn with_changes_the_live_answer_and_writes_nothing() {
     let plane = ControlPlane::shared();
     plane.namespace("access-with");
-    let change = json!({"apiVersion": "v1", "kind": "List", "items": grant("access-with", "access-with", "access-ann", &["get pods"])});
+    let objects = grant("access-with", "access-with", "access-ann", &["get pods"]);
+    let change = json!({"apiVersion": "v1", "kind": "List", "items": objects});
     let with = |words: &str| plane.run("whocan", &words.split(' ').collect::<Vec<_>>(), &change.to_string());
     assert_eq!(
         with("can-i get pods -n access-with --as access-ann --with - -o json").exits(0).json()["basis"],

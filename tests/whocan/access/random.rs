@@ -144,7 +144,8 @@ fn random_question(rng: &mut Rng) -> (String, Value) {
     };
     let optional = |before: &str, part: &str| if part.is_empty() { String::new() } else { format!("{before}{part}") };
     let rest = [optional(".", group), optional("/", name), optional(" --subresource ", subresource)].concat();
-    let attributes = json!({"verb": verb, "group": group, "resource": resource, "subresource": subresource, "name": name, "namespace": namespace});
+    let attributes = json!({"verb": verb, "group": group, "resource": resource, "subresource": subresource,
+        "name": name, "namespace": namespace});
     (format!("{verb} {resource}{rest} -n {typed_namespace}"), attributes)
 }
 

@@ -38,6 +38,11 @@ const fn case(
 }
 
 const CASES: &[Case] = &[
+    case("bind", "", &["patch clusterrolebindings.rbac spare", "bind clusterroles.rbac"], "bind roles.rbac", |actor| {
+        let patch = json!({"subjects": [{"kind": "User", "name": actor.name}]});
+        actor.send("PATCH", &format!("/apis/{RBAC}/v1/clusterrolebindings/spare"), &patch).0 == 200
+            && actor.becomes_admin()
+    }),
     case(
         "request-token",
         "vault",
@@ -276,6 +281,7 @@ fn cluster() -> ControlPlane {
             "ClusterRole/cluster-admin",
             &["vault/admin", "lab/admin", "vault/gone", "root", "@roots"],
         ),
+        binding("", "spare", "ClusterRole/cluster-admin", &[]),
         token_secret("vault", "admin-token"),
         object("v1", "Pod", "vault", "web", json!({"spec": pod_spec("admin")})),
         object("v1", "Pod", "vault", "bare", json!({"spec": bare})),

@@ -112,6 +112,9 @@ pub fn run(args: &Args, flags: &StateArgs, out: &mut Output) -> anyhow::Result<E
         // The right may be held in another namespace.
         load::also(&mut state, &mut rbac, &Rbac::needs(""))?;
         limits.assumptions.extend(identity.assumption());
+        if !rbac.unseen_bindings(Some("")).is_empty() {
+            limits.assumptions.push("near misses are looked for only among the bindings that you may read".into());
+        }
         let bindings = rbac.bindings_for_in(&identity.user, question.access().namespace);
         limits.assumptions.extend(load::assumptions(&rbac, bindings));
     }

@@ -45,7 +45,8 @@ pub fn smallest<'a>(rbac: &Rbac, subject: &'a Subject, question: &Question) -> S
     if access.verb == "create" && access.subresource.is_empty() {
         access.name = "";
     }
-    let namespace = access.namespace;
+    // A rule for one named Namespace grants no more cluster-wide, and there it does not need the Namespace to exist.
+    let namespace = if (access.group, access.resource) == ("", "namespaces") { "" } else { access.namespace };
     let (kind, binding_kind) = match namespace {
         "" => (RoleKind::ClusterRole, kinds::CLUSTER_ROLE_BINDING),
         _ => (RoleKind::Role, kinds::ROLE_BINDING),

@@ -9,8 +9,8 @@ use std::io::{self, Write};
 use gatehouse_common::program::{Exit, Output};
 use gatehouse_common::render::{count, safe};
 use gatehouse_common::state::StateArgs;
-use gatehouse_model::{Provenance, kinds};
-use gatehouse_rbac::{Chains, Cut, Gain, Link, Rbac, StepKind, Subject, SubjectKind, Target};
+use gatehouse_model::kinds;
+use gatehouse_rbac::{Chains, Cut, Gain, Link, Rbac, StepKind, Target};
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -132,27 +132,25 @@ pub fn starts_in(link: &Link<'_>, namespace: &str) -> bool {
 
 /// What the listed chains take on trust.
 fn assumptions(rbac: &Rbac, chains: &Chains<'_>, listed: &[&Link<'_>]) -> Vec<String> {
-    let state = rbac.state();
-    let is_assumed = |account: &&Subject| {
-        state.provenance() == Provenance::Files
-            && account.kind == SubjectKind::ServiceAccount
-            && (account.name != "default" && !account.is_control_plane())
-            && state.held(&kinds::SERVICE_ACCOUNT, &account.namespace, &account.name).is_none()
-    };
-    let passed = listed.iter().filter_map(|link| link.next).unique().map(|next| &chains.links[next].subject);
-    let assumed =
-        passed.filter(is_assumed).map(|account| format!("{account} is taken to exist: the files only mention it"));
-    let mut steps = listed.iter().flat_map(|link| &link.steps);
-    let nodes = (state.seen(&kinds::NODE, "").next().is_none()
-        && steps.any(|step| step.kind == StepKind::ControlPlaneNode))
-    .then(|| "no Node was seen, so the control plane is taken to run on the cluster's own nodes".to_owned());
-    nodes.into_iter().chain(load::assumptions(rbac, rbac.bindings())).chain(assumed).collect()
+    let steps = || listed.iter().flat_map(|link| &link.steps);
+    let mut assumptions = load::assumptions(rbac, rbac.bindings());
+    let passed = listed.iter().filter_map(|link| Some(&chains.links[link.next?].subject));
+    assumptions.extend(load::taken_to_exist(
+        rbac,
+        steps().flat_map(|step| &step.grants).map(|grant| grant.binding),
+        passed,
+    ));
+    let no_node = rbac.state().seen(&kinds::NODE, "").next().is_none();
+    if no_node && steps().any(|step| step.kind == StepKind::ControlPlaneNode) {
+        assumptions.insert(0, "no Node was seen, so the control plane is taken to run on the cluster's nodes".into());
+    }
+    assumptions
 }
 
 fn summary(out: &mut Output, gain: &Gain, counts: [usize; 3], cut: Option<Cut<'_>>, complete: bool) -> io::Result<()> {
     let ([sure, unsure, folded], gain) = (counts, gain.to_string());
-    let at_least = if complete { "" } else { "At least " };
-    write!(out, "\n{at_least}{} can become {}", count(sure, "subject"), safe(&gain))?;
+    let seen = if complete { "" } else { "In what could be seen, " };
+    write!(out, "\n{seen}{} can become {}", count(sure, "subject"), safe(&gain))?;
     if unsure > 0 {
         write!(out, ", and {unsure} more may")?;
     }
@@ -161,6 +159,9 @@ fn summary(out: &mut Output, gain: &Gain, counts: [usize; 3], cut: Option<Cut<'_
     }
     writeln!(out, ".")?;
     match cut {
+        Some(Cut { subjects: 0, .. }) => {
+            writeln!(out, "None of the bindings tried cuts a chain, but not all were tried.")
+        }
         Some(Cut { binding, subjects, is_best }) => {
             let rank = if is_best { "No other binding cuts more" } else { "Not every other binding was tried" };
             writeln!(out, "Removing {} leaves {subjects} of them with no chain. {rank}.", safe(&binding.to_string()))

@@ -1,7 +1,6 @@
 //! The rights that subjects have on one side and not on the other.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use gatehouse_model::Access;
 use gatehouse_rbac::{Binding, MASTERS, Rbac, Rule, Subject};
 use itertools::Itertools;
@@ -33,19 +32,19 @@ pub fn only_in<'a>(side: &'a Rbac, other: &Rbac, narrowed: &str) -> Vec<Change<'
         for (namespace, bindings) in &side.bindings_of(subject).filter(in_view).chunk_by(|binding| binding.namespace())
         {
             let others = other.bindings_for_in(&subject.identity(), namespace);
-            let held = || others.iter().flat_map(|binding| other.rules_of(binding));
-            let mut reported = HashSet::new();
+            let held: HashSet<&Rule> = others.iter().flat_map(|binding| other.rules_of(binding)).collect();
+            let scope = Some(namespace).filter(|namespace| !namespace.is_empty());
+            let certain = other.gaps(scope, others).is_empty();
+            let mut reported = HashSet::default();
             for binding in bindings {
-                let changed = side.rules_of(binding).iter().filter(|rule| !held().contains(rule));
+                let changed = side.rules_of(binding).iter().filter(|rule| !held.contains(rule));
                 let missing = changed.flat_map(Rule::permissions).filter(|permission| {
                     let Access { verb, group, resource, subresource, name, path, .. } = *permission;
                     scopes.is_in_force(binding, permission)
-                        && !held().any(|rule| rule.covers(permission))
+                        && !held.iter().any(|rule| rule.covers(permission))
                         && reported.insert([verb, group, resource, subresource, name, path])
                 });
                 let rules = Rule::joined(missing);
-                let scope = Some(namespace).filter(|namespace| !namespace.is_empty());
-                let certain = !rules.is_empty() && other.gaps(scope, others.iter().copied()).is_empty();
                 let (subject, role_ref, binding) =
                     (subject.into(), (&binding.role_ref).into(), (&binding.object).into());
                 changes.extend(rules.into_iter().map(|rule| Change {

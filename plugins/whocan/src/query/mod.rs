@@ -100,6 +100,7 @@ pub fn run(args: &Args, flags: &StateArgs, out: &mut Output) -> anyhow::Result<E
     let (cluster_role_bindings, role_bindings): (Vec<_>, Vec<_>) =
         found.partition(|found| found.binding.is_cluster_wide());
     let subjects = || cluster_role_bindings.iter().chain(&role_bindings).flat_map(|found| &found.binding.subjects);
+    limits.assumptions.extend(load::taken_to_exist(&rbac, role_bindings.iter().map(|found| found.binding), subjects()));
     if !subjects().contains(&Subject::group(MASTERS)) {
         limits.assumptions.push(format!("the group {MASTERS} is allowed everything, with or without a binding"));
     }

@@ -4,11 +4,10 @@ use gatehouse_model::kinds::{RBAC_GROUP, SECRET};
 use gatehouse_model::{Lookup, Object};
 use itertools::Itertools;
 
-use super::graph::{Builder, Door, EVERY_NAMESPACE, Key, Label, NodeId};
+use super::graph::{Builder, Door, EVERY_NAMESPACE, Label, NodeId};
 use super::holder::{Held, Holder, Proof};
 use super::powers::{Ask, CREATE_WORKLOAD, READ, TOKEN, WRITE, ask};
-use super::{Gain, Step, StepKind};
-use crate::objects::namespace_of;
+use super::{Step, StepKind};
 use crate::{Binding, RoleKind, RoleRef, Rule};
 
 const CERTIFICATES: &str = "certificates.k8s.io";
@@ -30,10 +29,11 @@ const ESCALATE: [Ask; 2] = [ask(&["escalate"], RBAC_GROUP, "roles"), ask(&["esca
 type Add<'a, 'k> = fn(&mut Builder<'a, 'k>, &Holder<'a, 'k>, &'k str);
 
 /// Each step, after the rarest permission that it needs. Only holders of that one are looked at.
-const fn steps<'a: 'k, 'k>() -> [(&'static [Ask], Add<'a, 'k>); 7] {
+const fn steps<'a: 'k, 'k>() -> [(&'static [Ask], Add<'a, 'k>); 8] {
     [
         (&[BE_GROUP], impersonate_group),
         (&BIND, bind),
+        (&BIND, join_binding),
         (&ESCALATE, escalate),
         (&[CREATE_SECRET], token_secret),
         (&[CREATE_ACCOUNT], create_account),
@@ -112,17 +112,12 @@ impl<'a: 'k, 'k> Builder<'a, 'k> {
         &mut self,
         holder: &Holder<'a, 'k>,
         step: Step<'a>,
-        rights: (Option<usize>, &'k str),
+        role: Option<usize>,
+        scope: &'k str,
         proofs: &[Proof<'a>],
     ) {
-        let (place, scope) = rights;
-        let to = self.node(if rights == (None, "") { Key::ClusterAdmin } else { Key::Gained(place, scope) });
-        let role = place.map(|place| &self.rbac.roles()[place].object).map(|role| {
-            let kind = if namespace_of(role).is_empty() { RoleKind::ClusterRole } else { RoleKind::Role };
-            RoleRef { kind, name: role.name().into() }
-        });
-        let gain = Gain::Rights { role, namespace: scope.replace(EVERY_NAMESPACE, "") };
-        self.combined(holder, to, Step { gain, ..step }, proofs);
+        let to = self.gained(role, scope);
+        self.combined(holder, to, step, proofs);
     }
 }
 
@@ -144,26 +139,42 @@ fn binding_scopes<'a, 'k>(holder: &Holder<'a, 'k>, scope: &'k str) -> impl Itera
 
 fn bind<'a: 'k, 'k>(builder: &mut Builder<'a, 'k>, holder: &Holder<'a, 'k>, scope: &'k str) {
     let [roles, cluster_roles] = BIND;
-    let rbac = builder.rbac;
     for (target, create) in binding_scopes(holder, scope) {
         for (name, may_bind) in holder.names(scope, cluster_roles) {
-            let place = rbac.role_place("", name);
+            let place = builder.rbac.role_place("", name);
             if name.is_empty() || place.is_some() {
-                let limited = place.filter(|&place| !rbac.roles()[place].rules.iter().any(Rule::is_everything));
-                builder.gain(holder, Step::new(StepKind::Bind), (limited, target), &[may_bind, create]);
+                builder.gain(holder, Step::new(StepKind::Bind), place, target, &[may_bind, create]);
             }
         }
-        // Whoever may bind every ClusterRole gains nothing more from a Role.
-        if target.is_empty() || holder.may(scope, &[cluster_roles], "").is_some() {
+        for (name, may_bind) in holder.names(scope, roles).into_iter().filter(|_| !target.is_empty()) {
+            let door = builder.door(Door::Role, target, name);
+            builder.open(holder, StepKind::Bind, door, &[may_bind, create]);
+        }
+    }
+}
+
+/// Adding oneself to a binding that exists needs `bind` on its role, just as making one does.
+fn join_binding<'a: 'k, 'k>(builder: &mut Builder<'a, 'k>, holder: &Holder<'a, 'k>, scope: &'k str) {
+    let rbac = builder.rbac;
+    for (create, cluster_wide) in [(CREATE_CLUSTER_BINDING, true), (CREATE_BINDING, false)] {
+        let edit = Ask { verbs: WRITE, ..create };
+        // The bindings are walked only for the few who may edit them and could not make their own.
+        let is_redundant = holder.may(scope, &[create], "").is_some_and(|create| {
+            create.only.is_none()
+                || holder.may_for_some_name(scope, edit).is_some_and(|edit| edit.rests_on_the_same(create))
+        });
+        if cluster_wide && !scope.is_empty() || is_redundant || holder.may_for_some_name(scope, edit).is_none() {
             continue;
         }
-        for (name, may_bind) in holder.names(scope, roles) {
-            for place in rbac.role_places(if target == EVERY_NAMESPACE { None } else { Some(target) }) {
-                let role = &rbac.roles()[place].object;
-                if name.is_empty() || role.name() == name {
-                    let rights = (Some(place), namespace_of(role));
-                    builder.gain(holder, Step::new(StepKind::Bind), rights, &[may_bind, create]);
-                }
+        for binding in rbac.bindings_under(Some(scope)).filter(|binding| binding.is_cluster_wide() == cluster_wide) {
+            let may_bind = ask(&["bind"], RBAC_GROUP, binding.role_ref.kind.plural());
+            if binding.role.is_some()
+                && let Some(edit) = holder.may(scope, &[edit], binding.name())
+                && let Some(may_bind) = holder.may(scope, &[may_bind], &binding.role_ref.name)
+            {
+                let step = Step { object: Some(binding.object.clone()), ..Step::new(StepKind::Bind) };
+                let exists = Proof { grant: None, only: Some(binding) };
+                builder.gain(holder, step, binding.role, binding.namespace(), &[may_bind, edit, exists]);
             }
         }
     }
@@ -171,26 +182,29 @@ fn bind<'a: 'k, 'k>(builder: &mut Builder<'a, 'k>, holder: &Holder<'a, 'k>, scop
 
 /// A role's new rules help only where the role is bound to the holder.
 fn escalate<'a: 'k, 'k>(builder: &mut Builder<'a, 'k>, holder: &Holder<'a, 'k>, scope: &'k str) {
-    let may = |verbs, kind: RoleKind, name: &str| {
-        let scope = if kind == RoleKind::Role { scope } else { "" };
-        holder.may(scope, &[ask(verbs, RBAC_GROUP, kind.plural())], name)
+    let permits = |kind: RoleKind, scope| {
+        [&["escalate"], WRITE, &["create"]].map(|verbs| holder.permit(scope, ask(verbs, RBAC_GROUP, kind.plural())))
     };
-    let both = |verbs, kind, name: &str| Some([may(&["escalate"], kind, name)?, may(verbs, kind, name)?]);
+    let (roles, cluster_roles) = (permits(RoleKind::Role, scope), permits(RoleKind::ClusterRole, ""));
+    // Each holds the permits to escalate, to write and to create.
+    let of_kind = |kind| if kind == RoleKind::Role { &roles } else { &cluster_roles };
+    let rewrite = |kind, name: &str| Some([of_kind(kind)[0].of(name)?, of_kind(kind)[1].of(name)?]);
+    let create = |kind| Some([of_kind(kind)[0].of("")?, of_kind(kind)[2].of("")?]);
     let rbac = builder.rbac;
     let mut gain = |object: Option<&Object>, target, proofs: &[Proof<'a>]| {
         let step = Step { object: object.cloned(), ..Step::new(StepKind::Escalate) };
-        builder.gain(holder, step, (None, target), proofs);
+        builder.gain(holder, step, None, target, proofs);
     };
     // The holder's own binding is tried before those that everyone has, such as system:basic-user.
     let bound = holder.exactly_in(scope).iter().filter_map(|held| held.binding);
     for binding in bound.sorted_by_key(|binding| binding.is_built_in()) {
         let RoleRef { kind, name } = &binding.role_ref;
         let (object, proofs) = match rbac.role_of(binding) {
-            Lookup::Found(role) => match both(WRITE, *kind, name) {
-                None if !role.selectors.is_empty() => (None, both(&["create"], *kind, "")),
+            Lookup::Found(role) => match rewrite(*kind, name) {
+                None if !role.selectors.is_empty() => (None, create(*kind)),
                 proofs => (Some(&role.object), proofs),
             },
-            Lookup::Absent => (None, both(&["create"], *kind, "")),
+            Lookup::Absent => (None, create(*kind)),
             Lookup::Unknown(_) => (None, None),
         };
         if let Some([escalate, write]) = proofs {
@@ -198,14 +212,9 @@ fn escalate<'a: 'k, 'k>(builder: &mut Builder<'a, 'k>, holder: &Holder<'a, 'k>, 
         }
     }
     // An empty role may be bound by anyone who can make a binding, and filled afterwards.
-    for ((target, bind), kind) in binding_scopes(holder, scope)
-        .collect_vec()
-        .into_iter()
-        .cartesian_product([RoleKind::ClusterRole, RoleKind::Role])
-    {
-        if let (Some([escalate, write]), Some(create)) = (both(WRITE, kind, ""), may(&["create"], kind, ""))
-            && (kind == RoleKind::ClusterRole || !target.is_empty())
-        {
+    for (target, bind) in binding_scopes(holder, scope) {
+        let kinds = [RoleKind::ClusterRole].into_iter().chain((!target.is_empty()).then_some(RoleKind::Role));
+        for ([escalate, write], [_, create]) in kinds.filter_map(|kind| rewrite(kind, "").zip(create(kind))) {
             gain(None, target, &[escalate, write, create, bind]);
         }
     }

@@ -55,7 +55,8 @@ pub fn best<'a>(search: &Search<'a>, counted_nodes: impl Iterator<Item = NodeId>
             break;
         }
         if trial.work > PASSES * graph.edges.len().max(100_000) {
-            return best.map(|cut| Cut { is_best: false, ..cut });
+            let none = Cut { binding: candidate.binding, subjects: 0, is_best: false };
+            return Some(best.map_or(none, |cut| Cut { is_best: false, ..cut }));
         }
         let subjects = trial.cut_off(candidate).into_iter().filter(|&node| counted[node]).count();
         if subjects > to_beat {

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use super::combined::{self, Parts};
 use super::powers::{self, Power};
 use super::{Gain, Step, StepKind, Target};
+use crate::objects::namespace_of;
 use crate::{Binding, Inventory, MASTERS, Rbac, Rule, Subject, SubjectKind, Workload};
 
 pub type NodeId = usize;
@@ -41,6 +42,8 @@ pub enum Door<'k> {
     Pod,
     /// The numbered Pods of a StatefulSet.
     PodOfSet,
+    /// A Role, to be bound in its own namespace.
+    Role,
     Secret,
 }
 
@@ -222,6 +225,7 @@ impl<'a: 'k, 'k> Builder<'a, 'k> {
                     let (rules, parts) = (self.rules(role), self.analysis(role).parts);
                     combined::add_for_role(self, node, rules, scope, parts);
                 }
+                Key::Door { door: Door::Role, namespace, name } => self.add_roles(node, namespace, name),
                 _ => {}
             }
             done += 1;
@@ -241,6 +245,23 @@ impl<'a: 'k, 'k> Builder<'a, 'k> {
             groups
         };
         runs.enumerate().map(without_itself).collect()
+    }
+
+    /// The node for a role's rights, or with none all rights, as a chain gains them in a scope.
+    pub fn gained(&mut self, role: Option<usize>, scope: &'k str) -> NodeId {
+        let role = role.filter(|_| !self.analysis(role).is_everything);
+        self.node(if role.is_none() && scope.is_empty() { Key::ClusterAdmin } else { Key::Gained(role, scope) })
+    }
+
+    fn add_roles(&mut self, door: NodeId, namespace: &str, name: &str) {
+        let rbac = self.rbac;
+        for place in rbac.role_places(namespace) {
+            let role = &rbac.roles()[place].object;
+            if name.is_empty() || role.name() == name {
+                let rights = self.gained(Some(place), namespace_of(role));
+                self.edge(door, rights, Label::Pass);
+            }
+        }
     }
 
     fn rules(&self, role: Option<usize>) -> &'a [Rule] {
@@ -271,6 +292,10 @@ impl<'a: 'k, 'k> Builder<'a, 'k> {
         let gain = |(key, &node): (&Key<'_>, &NodeId)| match *key {
             Key::ClusterAdmin => Some((node, Gain::ClusterAdmin)),
             Key::Door { door: Door::Node, name, .. } => Some((node, Gain::Node(name.replace(SOME_NODE, "")))),
+            Key::Gained(role, scope) if role.is_some() || !scope.is_empty() => {
+                let role = role.map(|place| self.rbac.roles()[place].reference());
+                Some((node, Gain::Rights { role, namespace: scope.replace(EVERY_NAMESPACE, "") }))
+            }
             _ => None,
         };
         let gains = self.keys.iter().filter_map(gain).collect();

@@ -1,6 +1,6 @@
 //! What one identity holds, and which binding each permission rests on.
 
-use itertools::Itertools;
+use std::collections::BTreeMap;
 
 use super::graph::NodeId;
 use super::powers::Ask;
@@ -28,6 +28,18 @@ pub struct Proof<'a> {
     pub only: Option<&'a Binding>,
 }
 
+impl Proof<'_> {
+    /// This proof, now that it has a substitute.
+    fn or(self, other: Self) -> Self {
+        Self { only: self.only.filter(|_| self.rests_on_the_same(other)), ..self }
+    }
+
+    /// Whether one binding alone gives both, so that they stand and fall together.
+    pub fn rests_on_the_same(self, other: Self) -> bool {
+        self.only.zip(other.only).is_some_and(|(one, other)| one.id == other.id)
+    }
+}
+
 impl<'a, 'k> Holder<'a, 'k> {
     pub fn exactly_in(&self, scope: &str) -> &[Held<'a, 'k>] {
         crate::index::run_of(&self.held, |held| held.scope.cmp(scope))
@@ -53,9 +65,32 @@ impl<'a, 'k> Holder<'a, 'k> {
         self.proof(scope, |rule| ask.names(rule).next().is_some())
     }
 
+    /// For every name at once, in one pass.
+    pub fn permit(&self, scope: &str, ask: Ask) -> Permit<'a> {
+        let mut proofs: BTreeMap<&'a str, Proof<'a>> = BTreeMap::new();
+        for &Held { rules, binding, .. } in self.in_force(scope) {
+            for rule in rules {
+                let proof = Proof { grant: binding.map(|binding| Grant { binding, rule }), only: binding };
+                for name in ask.names(rule) {
+                    proofs.entry(name).and_modify(|first| *first = first.or(proof)).or_insert(proof);
+                }
+            }
+        }
+        Permit(proofs)
+    }
+
     /// The names for which this is allowed, where `""` is any.
     pub fn names(&self, scope: &str, ask: Ask) -> Vec<(&'a str, Proof<'a>)> {
-        let names = self.in_force(scope).flat_map(|held| held.rules).flat_map(|rule| ask.names(rule)).unique();
-        names.filter_map(|name| Some((name, self.may(scope, &[ask], name)?))).collect()
+        let permit = self.permit(scope, ask);
+        permit.0.keys().filter_map(|&name| Some((name, permit.of(name)?))).collect()
+    }
+}
+
+/// The proofs of one permission by name, where `""` is any.
+pub struct Permit<'a>(BTreeMap<&'a str, Proof<'a>>);
+
+impl<'a> Permit<'a> {
+    pub fn of(&self, name: &str) -> Option<Proof<'a>> {
+        [name, ""].into_iter().filter_map(|name| self.0.get(name).copied()).reduce(Proof::or)
     }
 }

@@ -54,7 +54,8 @@ impl Link<'_> {
 pub struct Cut<'a> {
     pub binding: &'a Binding,
     pub subjects: usize,
-    /// False if the search for a better one was cut short, as it is on graphs both very deep and very redundant.
+    /// False if the search was cut short, as it is on graphs both very deep and very redundant. Only then can
+    /// `subjects` be 0.
     pub is_best: bool,
 }
 

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use gatehouse_model::Object;
+use gatehouse_model::kinds::WORKLOADS;
 use serde::Serialize;
 
 use crate::{Grant, RoleRef, Subject};
@@ -87,9 +88,11 @@ impl fmt::Display for Step<'_> {
         let gain = &self.gain;
         let object = self.object.as_ref().map(Object::id);
         let it = object.map_or_else(String::new, |id| match id.kind.as_str() {
-            "Pod" | "Secret" | "Namespace" | "Role" | "ClusterRole" => id.to_string(),
-            _ if self.kind == StepKind::RunWorkload => id.to_string(),
-            _ => format!("a Pod of {id}"),
+            "Pod" => id.to_string(),
+            kind if self.kind != StepKind::RunWorkload && WORKLOADS.iter().any(|known| known.kind == kind) => {
+                format!("a Pod of {id}")
+            }
+            _ => id.to_string(),
         });
         let from_pod = if matches!(gain, Gain::Node(_)) { "which is root on" } else { "which runs as" };
         match self.kind {
@@ -97,6 +100,7 @@ impl fmt::Display for Step<'_> {
             StepKind::Member => write!(f, "is in {gain}"),
             StepKind::Impersonate => write!(f, "impersonates {gain}"),
             StepKind::RequestToken => write!(f, "requests a token for {gain}"),
+            StepKind::Bind if object.is_some() => write!(f, "adds itself to {it} to gain {gain}"),
             StepKind::Bind => write!(f, "binds itself to {gain}"),
             StepKind::Escalate if object.is_some() => write!(f, "rewrites {it} to gain {gain}"),
             StepKind::Escalate => write!(f, "writes a role to gain {gain}"),

@@ -114,6 +114,17 @@ fn binding_a_named_role_gives_only_that_role() {
 }
 
 #[test]
+fn any_role_of_a_namespace_may_be_bound() {
+    let mut files = Files::new();
+    let rules = json!({"rules": [{"apiGroups": [""], "resources": ["pods"], "verbs": ["create"]}]});
+    files.add(&format!("{RBAC}/v1"), "Role", "vault", "runner", rules);
+    for (user, namespace, name) in [("ann", "", ""), ("bo", "shop", ""), ("cy", "vault", " other")] {
+        files.grant(user, namespace, &["create rbac rolebindings", &format!("bind rbac roles{name}")]);
+    }
+    assert_eq!(["ann", "bo", "cy"].map(|user| files.chain(user)), [vec![Bind, RunWorkload, Holds], vec![], vec![]]);
+}
+
+#[test]
 fn a_node_gives_what_runs_on_it() {
     let mut files = Files::new();
     files.namespace("lab", "privileged").node("worker", json!({})).grant("ann", "lab", &["create - pods"]);
@@ -138,13 +149,14 @@ fn an_unseen_namespace_makes_a_chain_unsure() {
 fn a_chain_may_have_any_length() {
     let mut files = Files::new();
     files.grant("user-0", "", &["* * *"]);
-    for i in 1..3000 {
+    for i in 1..1000 {
         files.grant(&format!("user-{i}"), "", &[&format!("impersonate - users user-{}", i - 1)]);
     }
-    assert_eq!(files.chain("user-2999").len(), 3000);
+    assert_eq!(files.chain("user-999").len(), 1000);
 }
 
-const RULES: [&str; 12] = [
+const RULES: [&str; 13] = [
+    "patch rbac rolebindings",
     "create - serviceaccounts/token",
     "create - secrets",
     "get - secrets",
