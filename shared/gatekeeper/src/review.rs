@@ -29,13 +29,11 @@ pub struct Review<'a> {
     pub state: &'a Snapshot,
     /// Converted once, for every constraint.
     for_rego: OnceCell<Result<regorus::Value, String>>,
-    masked_field: OnceCell<Option<&'static str>>,
 }
 
 impl<'a> Review<'a> {
     pub fn new(request: Value, object: &'a Value, old_object: &'a Value, state: &'a Snapshot) -> Self {
-        let (for_rego, masked_field) = Default::default();
-        Self { request, object, old_object, provenance: Provenance::Original, state, for_rego, masked_field }
+        Self { request, object, old_object, provenance: Provenance::Original, state, for_rego: OnceCell::new() }
     }
 
     pub fn of_request(request: &'a Request, state: &'a Snapshot) -> Self {
@@ -88,12 +86,8 @@ impl<'a> Review<'a> {
         self.for_rego.get_or_init(convert).clone()
     }
 
-    /// The field under which a snapshot left values out, if it did.
-    pub fn masked_field(&self) -> Option<&'static str> {
-        fn masked(value: &Value) -> bool {
-            *value == MASKED || value.items().iter().any(masked) || value.entries().any(|(_, it)| masked(it))
-        }
-        let field = if self.subject()["kind"] == "ConfigMap" { "data" } else { "env" };
-        *self.masked_field.get_or_init(|| masked(self.subject()).then_some(field))
+    /// Whether it is a ConfigMap whose values a snapshot left out. The chain looks after masked `env` values.
+    pub fn has_masked_data(&self) -> bool {
+        self.subject()["data"].entries().any(|(_, value)| *value == MASKED)
     }
 }

@@ -19,7 +19,7 @@ pub struct Template {
 }
 
 /// Fields that cost a lookup, or that a snapshot may mask.
-const WATCHED: [&str; 4] = ["namespaceObject", "_unstable", "env", "data"];
+const WATCHED: [&str; 3] = ["namespaceObject", "_unstable", "data"];
 
 pub struct Violation {
     pub message: String,
@@ -91,10 +91,8 @@ impl Template {
         inventory: impl FnOnce(&Inventory) -> Result<regorus::Value, String>,
     ) -> Result<Vec<Violation>, String> {
         let mentioned = |word: &str| self.mentions.contains(&word);
-        if (mentioned("env") || mentioned("data"))
-            && let Some(field) = review.masked_field().filter(|it| mentioned(it))
-        {
-            return Err(format!("the template reads {field}, whose values the snapshot masks"));
+        if mentioned("data") && review.has_masked_data() {
+            return Err("the template reads data, whose values the snapshot masks".into());
         }
         match &self.logic {
             Logic::Unknown(reason) => Err(reason.clone()),

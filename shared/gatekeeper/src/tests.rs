@@ -191,9 +191,9 @@ fn the_inventory_follows_the_state_and_what_is_replicated() {
 #[test]
 fn a_template_that_reads_masked_values_is_unknown() {
     let mut masked = pod();
-    masked.object["spec"] = json!({"containers": [{"env": [{"name": "A", "value": gatehouse_model::object::MASKED}]}]});
+    masked.object["data"] = json!({"a": gatehouse_model::object::MASKED});
     assert_eq!(outcomes(&says("{}"), masked.clone()), [Outcome::Fail]);
-    let reading = says("{}").replace("{ true }", r#"{ input.review.object.spec.containers[_].env[_].value == "a" }"#);
+    let reading = says("{}").replace("{ true }", r#"{ input.review.object.data.a == "a" }"#);
     assert_eq!(outcomes(&reading, masked), [Outcome::Unknown]);
 }
 
