@@ -101,8 +101,13 @@ impl ParamRef {
         let names = match &self.selector {
             None => vec![self.name.as_str()],
             Some(selector) => {
-                let listed = state.list(kind, namespace)?.into_iter();
-                listed.filter(|object| selector.matches(object.labels())).map(Object::name).collect()
+                let mut listed = state.list(kind, namespace)?;
+                // The server's order is arbitrary, and the Kyverno CLI's is that of the files.
+                listed.sort_by_key(|object| match object.origin() {
+                    Origin::File { file, line, .. } => Some((&file.name, *line)),
+                    _ => None,
+                });
+                listed.into_iter().filter(|object| selector.matches(object.labels())).map(Object::name).collect()
             }
         };
         names.into_iter().filter_map(|name| state.content(kind, namespace, name).known().transpose()).collect()
