@@ -92,7 +92,14 @@ impl Env {
         })?;
         let mut compiler = Compiler::new(self);
         let (root, returns) = compiler.compile(&syntax)?;
-        Ok(Program { source: source.to_owned(), root, returns, reads: compiler.reads, cost_limit: self.cost_limit })
+        Ok(Program {
+            source: source.to_owned(),
+            root,
+            returns,
+            depth: compiler.deepest,
+            reads: compiler.reads,
+            cost_limit: self.cost_limit,
+        })
     }
 
     /// Compiles an expression that must have this type. As on the server, `dyn` will not do.
@@ -118,6 +125,8 @@ pub struct Program {
     returns: Type,
     reads: Vec<String>,
     cost_limit: usize,
+    /// How deeply its parts nest.
+    pub(crate) depth: usize,
 }
 
 impl Program {

@@ -87,7 +87,7 @@ pub struct Scope<'a> {
     left: Cell<usize>,
     /// What the finished ones have spent.
     spent: Cell<usize>,
-    /// How many variables are being evaluated, one inside another.
+    /// The summed depth of the variables that are being evaluated, one inside another.
     depth: Cell<usize>,
     pub(crate) trail: Trail<'a>,
 }
@@ -95,7 +95,7 @@ pub struct Scope<'a> {
 /// A policy may spend as much as this many expressions, as on the server.
 const EXPRESSIONS_IN_BUDGET: usize = 10;
 /// Keeps a chain of variables within a thread's stack.
-const MAX_VARIABLE_DEPTH: usize = 32;
+const MAX_VARIABLE_DEPTH: usize = 250;
 
 impl<'a> Scope<'a> {
     pub fn new(inputs: &'a dyn Inputs) -> Self {
@@ -116,13 +116,15 @@ impl<'a> Scope<'a> {
 
     pub(crate) fn variable(&self, index: usize) -> Result<Value<'a>> {
         let (name, program) = self.variables.0.get(index).ok_or_else(|| unbound("variables"))?;
-        if self.depth.get() >= MAX_VARIABLE_DEPTH {
-            return Err(Error::unknown(format!("variables refer to one another more than {MAX_VARIABLE_DEPTH} deep")));
+        if self.depth.get() + program.depth > MAX_VARIABLE_DEPTH {
+            return Err(Error::unknown(format!(
+                "variables that read one another nest more than {MAX_VARIABLE_DEPTH} deep"
+            )));
         }
         let evaluate = || {
-            self.depth.update(|depth| depth + 1);
+            self.depth.update(|depth| depth + program.depth);
             let value = program.eval(self);
-            self.depth.update(|depth| depth - 1);
+            self.depth.update(|depth| depth - program.depth);
             value.map_err(|e| e.reword(|cause| format!("composited variable {name:?} fails to evaluate: {cause}")))
         };
         self.values[index].get_or_init(evaluate).clone()

@@ -107,6 +107,23 @@ fn variables_are_lazy_and_see_only_earlier_ones() {
 }
 
 #[test]
+fn a_long_chain_of_variables_stays_within_the_stack() {
+    for wrapping in [1, 40] {
+        let (mut env, mut variables) = (env(), Variables::default());
+        variables.define(&mut env, "v0", "true").unwrap();
+        for number in 1..300 {
+            let source = format!("{}variables.v{}{}", "[1].all(x, ".repeat(wrapping), number - 1, ")".repeat(wrapping));
+            variables.define(&mut env, &format!("v{number}"), &source).unwrap();
+        }
+        let (near, far) = (env.compile("variables.v3").unwrap(), env.compile("variables.v299").unwrap());
+        let inputs = [("object", &Json::Null)];
+        let scope = Scope::with_variables(&inputs, &variables);
+        assert!(matches!(far.test(&scope), Err(Error::Unknown(_))));
+        assert_eq!(near.test(&scope), Ok(true));
+    }
+}
+
+#[test]
 fn points_at_the_field_that_decided() {
     let object = json!({"spec": {"containers": [{"image": "a", "limits": {}}, {"image": "b"}]}, "labels": {}});
     for (source, field) in [

@@ -36,6 +36,7 @@ pub struct Compiler<'e> {
     env: &'e Env,
     locals: Vec<(&'e str, Type)>,
     depth: usize,
+    pub deepest: usize,
     /// The arguments of `format` may mix types.
     in_format: bool,
     pub reads: Vec<String>,
@@ -43,7 +44,7 @@ pub struct Compiler<'e> {
 
 impl<'e> Compiler<'e> {
     pub fn new(env: &'e Env) -> Self {
-        Self { env, locals: Vec::new(), depth: 0, in_format: false, reads: Vec::new() }
+        Self { env, locals: Vec::new(), depth: 0, deepest: 0, in_format: false, reads: Vec::new() }
     }
 
     pub fn compile(&mut self, syntax: &'e IdedExpr) -> Compiled {
@@ -51,6 +52,7 @@ impl<'e> Compiler<'e> {
             return Err(CompileError(format!("the expression is nested more than {MAX_DEPTH} deep")));
         }
         self.depth += 1;
+        self.deepest = self.deepest.max(self.depth);
         let compiled = match &syntax.expr {
             Expr::Literal(literal) => Ok(literals::scalar(literal)),
             Expr::Ident(name) => self.name(name).ok_or_else(|| self.undeclared(name)),
