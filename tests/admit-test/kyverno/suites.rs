@@ -71,6 +71,11 @@ fn a_case_that_checks_nothing_fails_unless_that_is_allowed() {
 fn a_case_that_cannot_be_evaluated_is_undecided() {
     let signed = suite("verifyImages: [{imageReferences: ['*']}]", &expecting("web", "pass"), "", &[], &[]).exits(3);
     assert_eq!(said(&signed), "unknown: the rule verifies the signature of docker.io/nginx:latest in its registry");
+    let after_mutation = "context: [{name: it, imageRegistry: {reference: nginx}}], \
+        mutate: {patchStrategicMerge: {spec: {hostname: '{{ it.registry }}'}}}}\n\
+        \x20 - {name: later, match: {resources: {kinds: [Pod]}}, validate: {pattern: {kind: Pod}}";
+    let later = suite(after_mutation, &expecting("web", "pass").replace("rule: r", "rule: later"), "", &[], &[]);
+    assert!(said(&later.exits(3)).starts_with("unknown: a mutation before it is unknown"));
     suite(DENY, &expecting("web", "fail"), "checks: [{assert: {status: fail}}]", &[], &[]).exits(3);
 }
 

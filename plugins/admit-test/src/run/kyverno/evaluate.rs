@@ -1,11 +1,13 @@
 //! Runs a suite's policies on its objects, one policy at a time and in the order of Kyverno's CLI.
 
+use std::rc::Rc;
+
 use anyhow::{Result, bail};
 use gatehouse_cel_policy::{MutatingPolicies, ValidatingPolicies, implied_binding};
 use gatehouse_kyverno::cel_kinds::CelPolicies;
-use gatehouse_kyverno::{CEL_EXCEPTION, CLUSTER_POLICY, EXCEPTION, Kyverno, POLICY};
+use gatehouse_kyverno::{CEL_EXCEPTION, CLUSTER_POLICY, EXCEPTION, Kyverno, POLICY, UNSUPPLIED};
 use gatehouse_manifest::position;
-use gatehouse_model::{Context, InputError, Mode, Object, Request, Snapshot, Stage, Trace, kinds};
+use gatehouse_model::{Context, InputError, Mode, Object, Outcome, Request, Snapshot, Stage, Step, Trace, kinds};
 use serde_json::Value;
 
 use super::world::{World, in_default};
@@ -31,7 +33,7 @@ pub struct Evaluated {
 pub struct Answer {
     pub trace: Trace,
     /// The object once this policy, and those before it, have mutated it.
-    pub patched: Value,
+    pub patched: Rc<Value>,
 }
 
 fn family(object: &Object) -> Option<Family> {
@@ -107,18 +109,30 @@ pub fn all(world: &World) -> Result<Vec<Evaluated>> {
 }
 
 fn admit(mut request: Request, policies: &mut [(Box<dyn Stage>, Evaluated)], world: &World) {
+    let mut doubt = None;
+    let mut patched = Rc::new(request.object.clone());
     for (stage, policy) in policies.iter_mut() {
         let mut trace = Trace::default();
         stage.mutate(&mut request, &context(world, policy.family), &mut trace);
-        policy.answers.push(Answer { trace, patched: request.object.clone() });
+        let is_doubt = |step: &&Step| step.outcome == Outcome::Unknown && !step.message.starts_with(UNSUPPLIED);
+        doubt = doubt.or_else(|| trace.steps.iter().find(is_doubt).map(|step| step.message.clone()));
+        if *patched != request.object {
+            patched = Rc::new(request.object.clone());
+        }
+        policy.answers.push(Answer { trace, patched: patched.clone() });
     }
     for (stage, policy) in policies {
         let (context, Some(answer)) = (context(world, policy.family), policy.answers.last_mut()) else { continue };
         // The CLI runs all MutatingPolicies as one, so each has the object that the last of them leaves.
         if policy.family == Family::Cel {
-            answer.patched = request.object.clone();
+            answer.patched = patched.clone();
         }
+        let first = answer.trace.steps.len();
         stage.validate(&request, &context, &mut answer.trace);
         stage.react(&request, &context, &mut answer.trace);
+        let Some(reason) = &doubt else { continue };
+        for step in answer.trace.steps[first..].iter_mut().filter(|step| step.outcome != Outcome::Skip) {
+            (step.outcome, step.message) = (Outcome::Unknown, format!("a mutation before it is unknown: {reason}"));
+        }
     }
 }

@@ -251,7 +251,7 @@ fn observe<'o>(expected: &Expected, policy: &'o Evaluated, id: &ObjectRef, subje
                 _ => None,
             });
             let objects =
-                if expected.generated_resource.is_some() { generated.collect() } else { vec![&answer.patched] };
+                if expected.generated_resource.is_some() { generated.collect() } else { vec![&*answer.patched] };
             Observed { step: decisive(steps(&answer.trace)), objects }
         }
         Subject::Target => {
