@@ -67,6 +67,16 @@ impl<'a> At<'a> {
         self.value.items().iter().enumerate().map(move |(i, value)| Self { value, path: format!("{path}[{i}]") })
     }
 
+    /// The values that are set at a dotted path, going into each item of the lists on the way.
+    pub fn all(&self, path: &str) -> Vec<Self> {
+        let (name, rest) = path.split_once('.').unwrap_or((path, ""));
+        match self.value {
+            Value::Array(_) => self.items().flat_map(|item| item.all(path)).collect(),
+            _ if path.is_empty() => vec![self.clone()],
+            _ => self.find(name).map(|field| field.all(rest)).unwrap_or_default(),
+        }
+    }
+
     pub fn text(&self) -> &'a str {
         self.value.text()
     }

@@ -91,6 +91,9 @@ fn pod(pod: &mut Value) {
     pod["status"] = json!({"phase": "Pending", "qosClass": quality_of_service(&pod["spec"])});
     let metadata = pod["metadata"].clone();
     each(pod, "spec", &mut |spec| {
+        if spec["terminationGracePeriodSeconds"].as_i64().is_some_and(i64::is_negative) {
+            spec["terminationGracePeriodSeconds"] = 1.into();
+        }
         let mut narrow = |term: &mut Value| select_by_own_labels(term, &metadata["labels"]);
         each(spec, "topologySpreadConstraints", &mut narrow);
         for affinity in ["affinity.podAffinity", "affinity.podAntiAffinity"] {

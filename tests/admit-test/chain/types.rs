@@ -71,6 +71,26 @@ fn patched(base: &Value, patch: &Value) -> Value {
     fields.into()
 }
 
+#[test]
+#[ignore = "needs a control plane"]
+fn slips_in_single_fields_get_the_servers_verdict() {
+    let (state, mut objects) = (state_with("slips"), Vec::new());
+    for group in documents(include_str!("slips.yaml"))[0].items() {
+        for case in group["cases"].items() {
+            let mut object = group["base"].clone();
+            let part = object.pointer_mut(group["at"].text()).unwrap();
+            *part = patched(part, case);
+            let metadata = json!({"name": format!("slip{}", objects.len()), "namespace": "slips"});
+            objects.push(patched(&object, &json!({"metadata": metadata})));
+        }
+    }
+    let rulings: Vec<Ruling> = objects.iter().map(|object| create(quiet_plane(), object, None)).collect();
+    assert!(rulings.iter().filter(|ruling| ruling.is_err()).count() > 60);
+    for ((object, answer), ruling) in objects.iter().zip(simulate(&state, &objects, &["--no-pods"])).zip(rulings) {
+        assert_eq!(answer["verdict"], if ruling.is_ok() { "admitted" } else { "denied" }, "{object}: {ruling:?}");
+    }
+}
+
 fn kubectl_apply(object: &Value) -> Ruling {
     let args = ["apply", "--validate=false", "-f", "-", "-o", "json"];
     let run = run_with_input(quiet_plane().kubectl().args(args), object.to_string());

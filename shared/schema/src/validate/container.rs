@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use gatehouse_model::{Json, Quantity};
 
+use super::details;
 use super::names::{self, Form};
 use crate::field::{At, Errors};
 
@@ -37,6 +38,7 @@ pub fn check(container: &At<'_>, init: bool, volumes: &HashSet<&str>, errors: &m
         ["configMapRef", "secretRef"].into_iter().for_each(|name| reference(&source, name, errors));
     }
     mounts(container, volumes, errors);
+    details::check(details::CONTAINER, container, errors);
     resources(&container.get("resources"), errors);
     let runs_once = init && container.value["restartPolicy"] != "Always";
     for at in PROBES.into_iter().chain(["lifecycle"]).filter_map(|name| container.find(name)) {

@@ -32,6 +32,17 @@ pub fn metadata(object: &At<'_>, built_in: bool, errors: &mut Errors) {
     }
     form.check(&name, errors);
     Form::Label.check(&metadata.get("namespace"), errors);
+    for finalizer in metadata.get("finalizers").items() {
+        let is_standard = matches!(finalizer.text(), "kubernetes" | "orphan" | "foregroundDeletion");
+        // Other groups, custom ones among them, allow a bare name.
+        if matches!(object.value["apiVersion"].text(), "v1" | "apps/v1" | "batch/v1")
+            && !is_standard
+            && !finalizer.text().contains('/')
+        {
+            errors.push(finalizer.invalid("name is neither a standard finalizer name nor is it fully qualified"));
+        }
+        Form::QualifiedName.check(&finalizer, errors);
+    }
     labels_and_annotations(&metadata, errors);
 }
 

@@ -3,6 +3,7 @@
 mod access;
 mod config;
 mod container;
+mod details;
 mod meta;
 mod names;
 mod network;
@@ -52,6 +53,9 @@ pub fn built_in(object: &At<'_>, old: &Value, errors: &mut Errors) {
     let kind = object.value["kind"].text();
     if let Some((_, rules)) = RULES.iter().find(|(known, _)| *known == kind) {
         rules(object, errors);
+    }
+    if let Some((_, rules)) = details::KINDS.iter().find(|(known, _)| *known == kind) {
+        details::check(rules, object, errors);
     }
     if !old.is_null() {
         update::check(object, old, errors);

@@ -1,6 +1,6 @@
 //! The forms of names, in the server's words.
 
-use crate::field::{At, Errors};
+use crate::field::{At, Errors, FieldError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
@@ -79,9 +79,12 @@ impl Form {
 
     /// Checks a field that is set to some text. One that must be set is its type's concern.
     pub fn check(self, at: &At<'_>, errors: &mut Errors) {
-        if !at.text().is_empty() {
-            errors.extend(self.fault(at.text()).map(|fault| at.invalid(fault).fix(self.fix())));
-        }
+        errors.extend(self.error(at));
+    }
+
+    pub fn error(self, at: &At<'_>) -> Option<FieldError> {
+        let fault = Some(at.text()).filter(|text| !text.is_empty()).and_then(|text| self.fault(text))?;
+        Some(at.invalid(fault).fix(self.fix()))
     }
 
     /// Checks a key or a value of the map at `at`.

@@ -7,12 +7,11 @@ use gatehouse_model::Json;
 
 use super::meta;
 use super::names::{self, Form};
-use crate::field::{At, Errors};
+use crate::field::{At, Errors, FieldError};
 
-pub fn address(at: &At<'_>, errors: &mut Errors) {
-    if at.value.as_str().is_some_and(|text| text.parse::<IpAddr>().is_err()) {
-        errors.push(at.invalid("must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)"));
-    }
+pub fn address(at: &At<'_>) -> Option<FieldError> {
+    let malformed = at.value.as_str()?.parse::<IpAddr>().is_err();
+    malformed.then(|| at.invalid("must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)"))
 }
 
 pub fn service(service: &At<'_>, errors: &mut Errors) {
@@ -27,7 +26,7 @@ pub fn service(service: &At<'_>, errors: &mut Errors) {
         (_, "None") => {}
         _ => {
             errors.extend(ports.value.is_null().then(|| ports.required("")));
-            address(&cluster_ip, errors);
+            errors.extend(address(&cluster_ip));
         }
     }
     let (mut port_names, mut numbers) = (HashSet::new(), HashSet::new());
@@ -46,7 +45,7 @@ pub fn service(service: &At<'_>, errors: &mut Errors) {
         errors.extend(numbers.replace(number).map(|number| port.says("Duplicate value", number)));
     }
     meta::labels(&spec.get("selector"), errors);
-    spec.get("externalIPs").items().for_each(|at| address(&at, errors));
+
     if let Some(policy) = spec.find("externalTrafficPolicy").filter(|_| kind == "ClusterIP" && !spec.has("externalIPs"))
     {
         errors.push(policy.invalid("may only be set for externally-accessible services"));
@@ -108,13 +107,9 @@ fn peer(peer: &At<'_>, errors: &mut Errors) {
     let selectors: Vec<_> =
         ["podSelector", "namespaceSelector"].into_iter().filter_map(|name| peer.find(name)).collect();
     selectors.iter().for_each(|selector| meta::selector(selector, errors));
-    let Some(block) = peer.find("ipBlock") else {
-        return errors.extend(selectors.is_empty().then(|| peer.required("must specify a peer")));
-    };
-    errors.extend((!selectors.is_empty()).then(|| peer.forbidden("may not specify both ipBlock and another peer")));
-    for range in block.find("cidr").into_iter().chain(block.get("except").items()) {
-        if range.text().parse::<ipnet::IpNet>().is_err() {
-            errors.push(range.invalid("must be a valid CIDR value, (e.g. 10.9.8.0/24 or 2001:db8::/64)"));
-        }
+    match (peer.has("ipBlock"), selectors.is_empty()) {
+        (false, true) => errors.push(peer.required("must specify a peer")),
+        (true, false) => errors.push(peer.forbidden("may not specify both ipBlock and another peer")),
+        _ => {}
     }
 }

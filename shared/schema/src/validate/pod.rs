@@ -2,17 +2,18 @@
 
 use std::collections::HashSet;
 
-use gatehouse_model::{Json, Quantity};
+use gatehouse_model::{Json, Quantity, workload};
 use serde_json::Value;
 
 use super::names::{self, Form};
-use super::{config, container, meta, security};
+use super::{config, container, details, meta, security};
 use crate::field::{At, Errors};
 use crate::resources::{amounts, of_containers};
 
 pub fn pod(pod: &At<'_>, errors: &mut Errors) {
     let at = pod.get("spec");
     spec(&at, &Value::Null, errors);
+    app_armor(pod, errors);
     for container in at.get("containers").items().chain(at.get("initContainers").items()) {
         let image = container.get("image");
         if image.text().trim() != image.text() {
@@ -30,6 +31,7 @@ pub fn template(template: &At<'_>, owner: &Value, errors: &mut Errors) {
     meta::labels_and_annotations(&template.get("metadata"), errors);
     let at = template.get("spec");
     spec(&at, owner, errors);
+    app_armor(template, errors);
     errors.extend(
         at.find("ephemeralContainers").map(|at| at.forbidden("ephemeral containers not allowed in pod template")),
     );
@@ -71,9 +73,7 @@ fn spec(spec: &At<'_>, owner: &Value, errors: &mut Errors) {
     errors.extend(spec.get("activeDeadlineSeconds").between(1, i32::MAX.into()));
     spec.get("tolerations").items().for_each(|at| toleration(&at, errors));
     scheduling(spec, errors);
-    for alias in spec.get("hostAliases").items() {
-        super::network::address(&alias.get("ip"), errors);
-    }
+    details::check(details::POD_SPEC, spec, errors);
 }
 
 /// A Pod's own resources are no less than its containers'.
@@ -100,10 +100,7 @@ fn volume(volume: &At<'_>, errors: &mut Errors) {
         errors.extend(volume.find(source).filter(|at| !at.has(name)).map(|at| at.get(name).required("")));
     }
     for source in ["secret", "configMap", "downwardAPI", "projected"].into_iter().filter_map(|name| volume.find(name)) {
-        let mode = source.get("defaultMode");
-        if mode.between(0, 0o777).is_some() {
-            errors.push(mode.invalid("must be a number between 0 and 0777 (octal), both inclusive"));
-        }
+        errors.extend(details::file_mode(&source.get("defaultMode")));
         source.get("items").items().for_each(|item| container::relative_path(&item.get("path"), errors));
     }
     if let Some(path) = volume.find("hostPath").map(|at| at.get("path"))
@@ -113,6 +110,20 @@ fn volume(volume: &At<'_>, errors: &mut Errors) {
     }
     if let Some(template) = volume.find("ephemeral").and_then(|at| at.find("volumeClaimTemplate")) {
         config::claim(&template, errors);
+    }
+}
+
+fn app_armor(pod: &At<'_>, errors: &mut Errors) {
+    let annotations = pod.get("metadata").get("annotations");
+    for (key, profile) in annotations.value.entries() {
+        let Some(name) = key.strip_prefix("container.apparmor.security.beta.kubernetes.io/") else { continue };
+        if workload::containers(&pod.value["spec"]).all(|(_, _, container)| container["name"] != name) {
+            errors.push(annotations.key(key).invalid_as(&name.into(), "container not found"));
+        }
+        if !matches!(profile.text(), "" | "runtime/default" | "unconfined") && !profile.text().starts_with("localhost/")
+        {
+            errors.push(annotations.key(key).invalid(format!("invalid AppArmor profile name: {profile}")));
+        }
     }
 }
 

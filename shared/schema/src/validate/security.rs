@@ -62,8 +62,9 @@ fn identity_and_profiles(context: &At<'_>, errors: &mut Errors) {
     for (name, system) in [("seccompProfile", "seccomp"), ("appArmorProfile", "AppArmor")] {
         let Some(profile) = context.find(name) else { continue };
         let file = profile.get("localhostProfile");
-        match (profile.value["type"] == "Localhost", file.value.is_null()) {
+        match (profile.value["type"] == "Localhost", file.text().is_empty()) {
             (true, true) => errors.push(file.required(&format!("must be set when {system} type is Localhost"))),
+            (true, false) if system == "seccomp" => super::container::relative_path(&file, errors),
             (false, false) => errors.push(file.invalid(format!("can only be set when {system} type is Localhost"))),
             _ => {}
         }

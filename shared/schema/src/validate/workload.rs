@@ -182,7 +182,17 @@ fn schedule_fault(schedule: &str) -> Option<String> {
     }
     let parts = fields.iter().zip(RANGES).flat_map(|(field, range)| field.split(',').map(move |part| (part, range)));
     parts.into_iter().find_map(|(part, (least, most))| {
-        part.split('/').next()?.split('-').find_map(|bound| match bound.parse::<u32>() {
+        let (range, step) = part.split_once('/').unwrap_or((part, "1"));
+        if !step.parse::<u32>().is_ok_and(|step| step > 0) {
+            return Some(format!("step of range should be a positive number: {part}"));
+        }
+        if let Some((Ok(from), Ok(to))) =
+            range.split_once('-').map(|(from, to)| (from.parse::<u32>(), to.parse::<u32>()))
+            && from > to
+        {
+            return Some(format!("beginning of range ({from}) beyond end of range ({to}): {part}"));
+        }
+        range.split('-').find_map(|bound| match bound.parse::<u32>() {
             Ok(number) if number > most => Some(format!("end of range ({number}) above maximum ({most}): {part}")),
             Ok(number) if number < least => {
                 Some(format!("beginning of range ({number}) below minimum ({least}): {part}"))
