@@ -93,9 +93,8 @@ function drawHeat(allPolicies, allNamespaces) {
     element("tr", {}, element("td", {}), ...namespaces.map((n) => heading("col", n))),
     ...policies.map((p) => element("tr", {}, heading("row", p), ...namespaces.map((n) => square(p, n)))),
   );
-  if (policies.length < allPolicies.length || namespaces.length < allNamespaces.length) {
-    $("#heat small").textContent = `the worst ${policies.length} of ${number(allPolicies.length)} policies and ${namespaces.length} of ${number(allNamespaces.length)} namespaces`;
-  }
+  const cut = [[policies, allPolicies, "policies"], [namespaces, allNamespaces, "namespaces"]].filter(([some, all]) => some.length < all.length);
+  $("#heat small").textContent = cut.map(([some, all, noun]) => `the worst ${some.length} of ${number(all.length)} ${noun}`).join(", ");
   $("#heat").hidden = !rows.length;
 }
 
