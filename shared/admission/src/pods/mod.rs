@@ -95,7 +95,7 @@ impl Chain {
         let said: Vec<&Step> = of.trace.steps.iter().chain(&admission.trace.steps).collect();
         let earlier = between.iter().flat_map(|made| news(made, &said));
         let rollout = earlier.chain(rollout).collect();
-        Some(Pods { sent, admission, rollout, replicas: wanted, replaces, depends_on: Vec::new() })
+        Some(Pods { sent, admission, rollout, replicas: wanted, depends_on: Vec::new() })
     }
 
     /// Admits the claims of a StatefulSet's `added` Pods into `made`, and says whether they all fit.
