@@ -161,7 +161,7 @@ violation[{"msg": "millicores above"}] { to_number("2.007") * 1000 > 2007 }
 half(n) = n / 2
 twice = input.parameters.limit * 2
 sizes[n + 1] { n := [1, 2][_] }
-violation[{"msg": sprintf("%v", [[half(5), twice, sizes, 10 - 2 - 3, 2 + 3 * 4, (2 + 3) * 4, twice -1, 2 / 3 * 3, [7, 8][2 - 1]]])}] { true }
+violation[{"msg": sprintf("%v", [[half(5), twice, sizes, 10 - 2 - 3, 2 + 3 * 4, (2 + 3) * 4, twice -1, [7, 8][2 - 1]]])}] { true }
 violation[{"msg": sprintf("%v", [[(c.ports[_].containerPort + 1) | c := input.review.object.spec.containers[_]]])}] { true }
 violation[{"msg": sprintf("sum %v", [n])}] {
   n := 1 + # one + two
@@ -249,3 +249,33 @@ violation[{"msg": "no such key"}] { not data.inventory.namespace[input.review.ab
 ## the inventory by import
 import data.inventory
 violation[{"msg": service.metadata.name}] { service := inventory.namespace.shop.v1.Service[_] }
+
+## fractions are rounded to 64 bits
+violation[{"msg": sprintf("%v %v %v %v", [n, n * 1000, n * 1000 > m, n * 1000 < m])}] {
+  m := numbers.range(1, 1100)[_]
+  n := m / 1000
+  n * 1000 != m
+}
+violation[{"msg": sprintf("%v - %v: %v", [a, b, [(a / 10) - (b / 10) >= (a - b) / 10, a / 10 + b / 10 <= (a + b) / 10]])}] {
+  a := numbers.range(1, 12)[_]
+  b := numbers.range(1, 12)[_]
+}
+violation[{"msg": sprintf("%v %v %v %v", [ceil(to_number("0.501") * 1000), 1 / 3 > 0.33, 1 / 100000, 1.5 * 1152921504606846976 > 0])}] { true }
+
+## a spelling that does not matter
+at(list, i) = list[i]
+violation[{"msg": sprintf("%v %v", [to_number("1.0"), [2.0 * 1, at([7, 8], 0), [7, 8][to_number("1.0") - 1]]])}] { to_number("1.0") == 1.00 }
+
+## objects come before sets
+violation[{"msg": sprintf("%v", [[
+  sort([{1}, {"a": 1}, [1], "a", 1, true, null]), sort([[{1}], [{"a": 1}]]), max([{1}, {"a": 1}]), min([{1}, {"a": 1}]),
+  {1} > {"a": 1}, "a" <= "b", 1 < "a", {{1}, {"a": 1}},
+]])}] { true }
+
+## the ends of a glob may overlap
+violation[{"msg": sprintf("%v %v %v", [pattern, delimiters, text])}] {
+  pattern := ["a/**/b", "a/*/b", "a/**", "**/b", "**", "a**a", "a*a", "a/**/b/**/c", "a/**/*", "{a,c}/**/b", "a/**/b*"][_]
+  delimiters := [["/"], null][_]
+  text := ["a", "aa", "a/b", "a//b", "a/x/b", "a/x/y/b", "a/b/c", "b"][_]
+  glob.match(pattern, delimiters, text)
+}

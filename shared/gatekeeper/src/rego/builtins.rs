@@ -6,7 +6,9 @@ use std::sync::Arc;
 use gatehouse_cel::regex::{self, Regex};
 use regorus::{Engine, Value};
 
-use super::{Channel, Stop, arithmetic, lock, sprintf};
+use super::arithmetic::{self, order, sorted};
+use super::numbers::{self, Operator};
+use super::{Channel, Stop, lock, spelling, sprintf};
 
 /// None is undefined, which is what OPA makes of a wrong argument.
 type Builtin = fn(&[Value]) -> Option<Value>;
@@ -15,15 +17,18 @@ type Builtin = fn(&[Value]) -> Option<Value>;
 const BUILTINS: &[(&str, u8, Builtin)] = &[
     ("all", 1, |args| Some(items(&args[0])?.all(|it| *it == Value::Bool(true)).into())),
     ("any", 1, |args| Some(items(&args[0])?.any(|it| *it == Value::Bool(true)).into())),
-    ("gatehouse_add", 2, arithmetic::add),
-    ("gatehouse_divide", 2, arithmetic::divide),
+    ("gatehouse_gt", 2, |args| Some(order(&args[0], &args[1]).is_gt().into())),
+    ("gatehouse_gte", 2, |args| Some(order(&args[0], &args[1]).is_ge().into())),
+    ("gatehouse_index", 1, |args| Some(args[0].clone())),
     ("gatehouse_intersect", 2, arithmetic::intersect),
-    ("gatehouse_multiply", 2, arithmetic::multiply),
+    ("gatehouse_lt", 2, |args| Some(order(&args[0], &args[1]).is_lt().into())),
+    ("gatehouse_lte", 2, |args| Some(order(&args[0], &args[1]).is_le().into())),
     ("gatehouse_remainder", 2, arithmetic::remainder),
-    ("gatehouse_subtract", 2, arithmetic::subtract),
     ("gatehouse_union", 2, arithmetic::union),
     ("glob.match", 3, glob_match),
     ("json.marshal", 1, marshal),
+    ("max", 1, |args| items(&args[0])?.max_by(|a, b| order(a, b)).cloned()),
+    ("min", 1, |args| items(&args[0])?.min_by(|a, b| order(a, b)).cloned()),
     ("re_match", 2, is_match),
     ("regex.find_all_string_submatch_n", 3, find_groups),
     ("regex.find_n", 3, find),
@@ -34,8 +39,16 @@ const BUILTINS: &[(&str, u8, Builtin)] = &[
     ("semver.compare", 2, |args| Some((version(&args[0])?.cmp_precedence(&version(&args[1])?) as i64).into())),
     ("semver.is_valid", 1, |args| Some(version(&args[0]).is_some().into())),
     ("set_diff", 2, |args| Some(args[0].as_set().ok()?.difference(args[1].as_set().ok()?).into())),
+    ("sort", 1, |args| Some(list(sorted(items(&args[0])?).into_iter().cloned()))),
     ("sprintf", 2, sprintf::sprintf),
-    ("to_number", 1, arithmetic::to_number),
+    ("to_number", 1, numbers::parse),
+];
+
+const OPERATORS: [(&str, Operator); 4] = [
+    ("gatehouse_add", Operator::Add),
+    ("gatehouse_divide", Operator::Divide),
+    ("gatehouse_multiply", Operator::Multiply),
+    ("gatehouse_subtract", Operator::Subtract),
 ];
 
 /// These would leave the process. They are refused by name, whatever regorus was built with.
@@ -43,8 +56,17 @@ const REFUSED: [(&str, u8); 3] = [("external_data", 1), ("http.send", 1), ("net.
 
 pub fn install(engine: &mut Engine, channel: &Arc<Channel>, missing: &BTreeMap<String, u8>) -> anyhow::Result<()> {
     for &(name, arity, function) in BUILTINS {
-        let call = move |args: Vec<Value>| Ok(function(&args).unwrap_or(Value::Undefined));
+        let channel = channel.clone();
+        let call = move |args: Vec<Value>| {
+            let doubt = spelling::watch(name, &args, &mut lock(&channel.respelled));
+            channel.give(doubt.map(|()| function(&args)))
+        };
         engine.add_extension(name.into(), arity, Box::new(call))?;
+    }
+    for (name, operator) in OPERATORS {
+        let channel = channel.clone();
+        let call = move |args: Vec<Value>| channel.give(operator.apply(&args[0], &args[1]));
+        engine.add_extension(name.into(), 2, Box::new(call))?;
     }
     let mut absent = missing.clone();
     absent.retain(|name, _| BUILTINS.iter().all(|(ours, ..)| ours != name));
@@ -91,6 +113,8 @@ fn version(value: &Value) -> Option<semver::Version> {
     text(value).map(|text| text.strip_prefix('v').unwrap_or(text))?.parse().ok()
 }
 
+const GLOB_MARKS: [char; 5] = ['*', '?', '[', '{', '\\'];
+
 /// `*` and `?` stop at a delimiter and `**` does not. An empty list of delimiters means `.`, and null means none.
 fn glob_match(args: &[Value]) -> Option<Value> {
     let literal = |c: char| format!(r"\x{{{:x}}}", u32::from(c));
@@ -101,6 +125,11 @@ fn glob_match(args: &[Value]) -> Option<Value> {
             format!("[^{}]", items(list)?.map(|it| text(it)?.chars().next().map(literal)).collect::<Option<String>>()?)
         }
     };
+    // OPA tests the two ends of `a/**/b` apart, so they may overlap, as in `a/b`.
+    let ends = text(&args[0])?.split_once("**").or(text(&args[0])?.split_once('*').filter(|_| args[1] == Value::Null));
+    if let Some((start, end)) = ends.filter(|(start, end)| ![start, end].iter().any(|it| it.contains(GLOB_MARKS))) {
+        return Some((text(&args[2])?.starts_with(start) && text(&args[2])?.ends_with(end)).into());
+    }
     let (mut chars, mut translated) = (text(&args[0])?.chars().peekable(), String::new());
     let (mut in_class, mut choices) = (false, 0);
     while let Some(c) = chars.next() {

@@ -7,7 +7,9 @@ mod arithmetic;
 mod builtins;
 mod layout;
 mod negation;
+mod numbers;
 mod outputs;
+mod spelling;
 mod sprintf;
 mod survey;
 #[cfg(test)]
@@ -62,6 +64,7 @@ struct Worker {
 struct Channel {
     inventory: Mutex<Option<Value>>,
     stop: Mutex<Option<Stop>>,
+    respelled: Mutex<spelling::Respelled>,
 }
 
 enum Stop {
@@ -73,6 +76,11 @@ impl Channel {
     fn stop(&self, why: Stop) -> anyhow::Result<Value> {
         lock(&self.stop).get_or_insert(why);
         bail!("stopped")
+    }
+
+    /// A function's result. `Ok(None)` is undefined, and `Err` says why OPA's is unknown.
+    fn give(&self, result: Result<Option<Value>, String>) -> anyhow::Result<Value> {
+        result.map_or_else(|why| self.stop(Stop::Unsupported(why)), |value| Ok(value.unwrap_or(Value::Undefined)))
     }
 }
 
@@ -149,6 +157,7 @@ impl Program {
         let idle = lock(&self.idle).pop();
         let mut worker = idle.map_or_else(|| self.start(), Ok).map_err(|error| describe(&error))?;
         worker.engine.set_input(input);
+        lock(&worker.channel.respelled).clone_from(&self.survey.respelled);
         let mut result = worker.evaluate();
         if matches!(result, Err(Stop::NeedsInventory)) {
             result = inventory().map_err(Stop::Unsupported).and_then(|inventory| {

@@ -2,6 +2,8 @@
 
 use regorus::Value;
 
+use super::{arithmetic, numbers};
+
 /// Go refuses anything wider.
 const MAX_WIDTH: usize = 1_000_000;
 
@@ -70,7 +72,7 @@ impl Operand {
     fn of(value: &Value) -> Self {
         match value {
             Value::Number(number) if number.is_integer() => Self::Integer(number.format_decimal()),
-            Value::Number(number) => Self::Float(number.as_f64().unwrap_or_default()),
+            Value::Number(number) => Self::Float(numbers::printed(number.as_f64().unwrap_or_default())),
             Value::String(text) => Self::Text(text.to_string()),
             other => Self::Text(term(other)),
         }
@@ -85,7 +87,7 @@ impl Operand {
             }
             // Rust's own precision stops at 65,535.
             (Self::Float(float), 'f' | 'F') => format!("{float:.*}", spec.precision.unwrap_or(6).min(u16::MAX.into())),
-            (Self::Float(float), 'v' | 'g') => float.to_string(),
+            (Self::Float(float), 'v' | 'g') => shortest(*float, if verb == 'v' { 21 } else { 6 }),
             (Self::Text(text), 'v' | 's') => text.chars().take(spec.precision.unwrap_or(usize::MAX)).collect(),
             (Self::Text(text), 'q') => quoted(text),
             (Self::Text(text), 'x' | 'X') => hex(text.bytes().map(|byte| format!("{byte:02x}")).collect()),
@@ -115,6 +117,14 @@ impl Operand {
     }
 }
 
+/// Go writes an exponent, of two digits at least, below 1e-4 and from ten to the power of `limit`.
+fn shortest(float: f64, limit: i32) -> String {
+    let text = format!("{float:e}");
+    let parts = text.split_once('e').and_then(|(digits, power)| Some((digits, power.parse::<i32>().ok()?)));
+    let far = parts.filter(|(_, power)| !(-4..limit).contains(power));
+    far.map_or_else(|| float.to_string(), |(digits, power)| format!("{digits}e{power:+03}"))
+}
+
 fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
@@ -126,7 +136,7 @@ fn term(value: &Value) -> String {
         Value::String(text) => quoted(text),
         Value::Array(items) => format!("[{}]", join(&mut items.iter().map(term))),
         Value::Set(items) if items.is_empty() => "set()".into(),
-        Value::Set(items) => format!("{{{}}}", join(&mut items.iter_sorted().map(term))),
+        Value::Set(items) => format!("{{{}}}", join(&mut arithmetic::sorted(items.iter()).into_iter().map(term))),
         Value::Object(fields) => {
             format!(
                 "{{{}}}",

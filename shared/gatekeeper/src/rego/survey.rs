@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use regorus::unstable::{BUILTINS, Expr, Module};
 
+use super::spelling::{self, Respelled};
 use super::walk::{self, Node};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -20,12 +21,14 @@ pub struct Survey {
     pub inventory: InventoryUse,
     /// Functions that neither the modules nor regorus define, with the number of arguments that each is given.
     pub missing_functions: BTreeMap<String, u8>,
+    pub respelled: Respelled,
 }
 
 impl Survey {
     pub fn of(modules: &[Module]) -> Self {
         let mut survey = Self::default();
         for module in modules {
+            survey.respelled.extend(spelling::literals(module));
             let imports: BTreeMap<_, _> = walk::imports(module).collect();
             // Any module of a package may define a name.
             let rules: BTreeSet<_> =

@@ -52,3 +52,20 @@ fn an_evaluation_that_would_not_end_is_stopped() {
     let endless = r#"violation[{"msg": "a"}] { n := numbers.range(1, 1000); n[_] + n[_] + n[_] + n[_] < 0 }"#;
     assert!(run(endless).unwrap_err().contains("time"));
 }
+
+#[test]
+fn what_turns_on_a_numbers_spelling_or_last_digits_is_unknown() {
+    let body = |body: &str| run(&format!("at(list, i) = list[i]\nviolation[{{\"msg\": \"a\"}}] {{ {body} }}"));
+    for spelled in [
+        "[7, 8][1.0]",
+        r#"i := to_number("01"); [7, 8][i]"#,
+        r#"at([7, 8], to_number("1.0"))"#,
+        r#"sprintf("%v", [[1.50]]) == "[1.5]""#,
+        r#"json.marshal({"a": to_number("1.0")})"#,
+    ] {
+        assert!(body(spelled).is_err_and(|why| why.contains("spelling")), "{spelled}");
+    }
+    for rounded in ["1 / 3 * 3 == 1", "123456789012345678901234567890 + 1 > 0"] {
+        assert!(body(rounded).is_err_and(|why| why.contains("rounding")), "{rounded}");
+    }
+}
