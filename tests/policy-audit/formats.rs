@@ -1,6 +1,6 @@
 use std::process::Command;
 
-use gatehouse_testkit::run;
+use gatehouse_testkit::{plugin, project_root, run};
 use serde_json::{Value, json};
 
 use crate::kit::{audit, example, report, yaml};
@@ -27,6 +27,20 @@ fn every_command_writes_every_format() {
         let page = data(&output("html").stdout);
         let fails = |row: &&Value| page["texts"][row[0].as_u64().unwrap() as usize] == "fail";
         assert_eq!(page["rows"].as_array().unwrap().iter().filter(fails).count(), problems, "{command}");
+    }
+}
+
+#[test]
+fn version_one_baselines_keep_their_fingerprints() {
+    let folder = project_root().join("tests/policy-audit/v1");
+    for command in COMMANDS {
+        let baseline = folder.join(format!("{command}.json"));
+        let audit = |flags: &[&str]| {
+            let checks = ["--check", "rbac-*"].into_iter().filter(|_| command == "doctor");
+            run(plugin("policy-audit").arg(command).args(checks).arg("-f").arg(folder.join("cluster.yaml")).args(flags))
+        };
+        audit(&[]).exits(1);
+        audit(&["--baseline", baseline.to_str().unwrap()]).exits(0);
     }
 }
 

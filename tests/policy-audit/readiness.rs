@@ -1,6 +1,9 @@
+use gatehouse_testkit::{plugin, run_with_input};
 use serde_json::{Value, json};
 
-use crate::kit::{NO_LATEST, admission_policy, audit, column, deployment, owned, pod, printed, report, tags, yaml};
+use crate::kit::{
+    NO_LATEST, admission_policy, audit, column, deployment, owned, pod, printed, report, stream, tags, yaml,
+};
 
 /// Each namespace of each policy.
 fn states(objects: &[Value], fields: &[&str]) -> Vec<String> {
@@ -171,4 +174,26 @@ fn an_emitted_exception_covers_its_workload_and_no_other() {
         objects.extend([deployment("shop", "web-api", "a:latest"), deployment("lab", "web", "a:latest")]);
         assert_eq!(states(&objects, &["/namespace", "/violations/0/object/name"]), ["lab web", "shop web-api"]);
     }
+}
+
+#[test]
+fn a_policy_that_lets_creations_through_is_judged_on_the_rollout() {
+    for (expression, state) in [
+        ("request.operation == 'CREATE' || object.spec.replicas > 1", "shop blocked"),
+        ("oldObject == null || object.spec.replicas > 1", "shop blocked"),
+        ("oldObject == null || object.spec == oldObject.spec", "shop ready"),
+    ] {
+        let [mut policy, binding] = admission_policy("rollouts", expression, "Audit", &["shop"]);
+        policy["spec"]["matchConstraints"]["resourceRules"] =
+            yaml("[{apiGroups: [apps], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [deployments]}]");
+        assert_eq!(states(&[policy, binding, deployment("shop", "web", "a:1")], STATE), [state], "{expression}");
+    }
+}
+
+#[test]
+fn the_vault_injector_is_no_policy_to_enforce() {
+    let objects = stream(&[tags(), deployment("shop", "web", "a:1")]);
+    let words = ["readiness", "-f", "-", "-f", "examples/vault/cluster.yaml", "-o", "json"];
+    let document = run_with_input(plugin("policy-audit").args(words), objects).json();
+    assert_eq!(column(&document["policies"], &["/source"]), ["PodSecurity", "Kyverno"]);
 }

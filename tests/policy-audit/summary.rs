@@ -95,3 +95,29 @@ fn seeded_reports_add_up_whatever_they_are_grouped_by() {
         }
     }
 }
+
+#[test]
+fn a_namespace_has_its_results_from_cluster_wide_reports_too() {
+    let resources = json!([{"kind": "Pod", "namespace": "shop", "name": "api"}]);
+    let wide = json!({"apiVersion": "openreports.io/v1alpha1", "kind": "ClusterReport", "metadata": {"name": "merged"},
+        "results": [{"policy": "tags", "result": "fail", "resources": resources}]});
+    let reports = [wide, report("shop", "web", "pass"), report("other", "web", "pass")];
+    assert_eq!(audit(&reports, "-n shop -o json").exits(1).json()["summary"]["fail"], 1);
+    assert_eq!(audit(&reports, "-n other -o json").exits(0).json()["reports"], 1);
+}
+
+#[test]
+fn failures_that_are_not_listed_never_read_as_none() {
+    let mut hollow = report("shop", "web", "pass");
+    hollow["summary"] = json!({"pass": 1, "fail": 3});
+    assert!(audit(&[hollow], "").exits(3).stderr.contains("not listed in PolicyReport shop/web"));
+    assert!(!audit(&[report("shop", "web", "fail")], "--result pass").stdout.contains("No failures"));
+}
+
+#[test]
+fn a_resource_may_be_named_as_kubectl_names_it() {
+    for typed in ["po/web", "pods", "Pod/w*", "web"] {
+        audit(&[report("shop", "web", "fail")], &format!("--resource {typed}")).exits(1);
+    }
+    audit(&[report("shop", "web", "fail")], "--resource deploy/web").exits(3);
+}

@@ -1,23 +1,12 @@
 //! What every command gives for one cluster. Formats, baselines and the exit code are worked out from this alone.
 
-use gatehouse_model::finding::Status;
+pub use gatehouse_common::render::findings::{Wanted, all, problems};
 use gatehouse_model::{Finding, Severity};
 use serde::Serialize;
 
 use crate::output::Page;
 use crate::readiness::PolicyReadiness;
 use crate::results::Results;
-
-/// Chooses findings before they are built: most of a scan's are passes that nobody lists.
-pub type Wanted = fn(Status) -> bool;
-
-pub fn all(_: Status) -> bool {
-    true
-}
-
-pub fn problems(status: Status) -> bool {
-    !matches!(status, Status::Pass | Status::Skip)
-}
 
 pub trait Answer: Send + Sync {
     /// The `kind` of its JSON document.

@@ -13,9 +13,10 @@ use sha2::{Digest, Sha256};
 
 use crate::answer::Answer;
 use crate::fleet::{Fleet, Member};
-use crate::output::API_VERSION;
 use crate::results::is_failure;
 
+/// Of the file and of its fingerprints, which users keep in their repositories.
+const FORMAT: &str = "gatehouse/v1";
 const KIND: &str = "Baseline";
 
 /// Made of what is wrong and where, and never of a message, a generated name or a line.
@@ -60,10 +61,7 @@ impl Baseline {
             documents.first().with_context(|| format!("{name} is empty; --write-baseline makes a baseline"))?;
         let (version, kind) = (&document.value["apiVersion"], &document.value["kind"]);
         ensure!(kind == KIND, "{name} is not a baseline; --write-baseline makes one");
-        ensure!(
-            version == API_VERSION,
-            "{name}: the baseline's format is {version}, and this Gatehouse reads {API_VERSION}"
-        );
+        ensure!(version == FORMAT, "{name}: the baseline's format is {version}, and this Gatehouse reads {FORMAT}");
         let baseline: Self = document.parse()?;
         ensure!(
             baseline.of == of,
@@ -84,7 +82,7 @@ impl Baseline {
             })
         };
         let findings = fleet.findings(is_failure).filter_map(entry).collect();
-        let baseline = Self { api_version: API_VERSION.into(), kind: KIND.into(), of: A::KIND.into(), findings };
+        let baseline = Self { api_version: FORMAT.into(), kind: KIND.into(), of: A::KIND.into(), findings };
         render::write_file(path, SHARED, |out| Ok(render::json(out, &baseline)?))?;
         note(format_args!("wrote {} to {}", count(baseline.findings.len(), "finding"), path.display()));
         Ok(baseline)

@@ -77,19 +77,25 @@ impl Cli {
             self.command.is_none() || self.view == ViewArgs::default(),
             "give --group-by and the filters after `summary` or `scan`"
         );
-        if self.output.format == Format::PolicyReport {
+        if self.output.is(Format::PolicyReport) {
             ensure!(matches!(self.command, Some(Command::Scan(_))), "-o policyreport is for scan");
             ensure!(!several, "-o policyreport is for one context at a time");
         }
         if matches!(&self.command, Some(Command::Readiness(args)) if !args.emit.is_empty()) {
             ensure!(!several, "--emit is for one context at a time");
-            ensure!(matches!(self.output.format, Format::Table | Format::Yaml), "--emit prints YAML");
+            ensure!(self.output.is(Format::Table) || self.output.is(Format::Yaml), "--emit prints YAML");
             ensure!(self.baseline.is_none() && self.write_baseline.is_none(), "--emit takes no baseline");
+        }
+        if matches!(&self.command, Some(Command::Doctor(args)) if args.probe) {
+            ensure!(
+                self.state.with.is_empty(),
+                "--probe tests what is installed, so it cannot be combined with --with"
+            );
         }
         if matches!(self.command, Some(Command::Snapshot(_))) {
             ensure!(!several, "a snapshot is of one context");
             ensure!(self.state.narrowed().is_empty(), "a snapshot is of the whole cluster; give -n when you read it");
-            let plain = self.output.format == Format::Table && self.output.output_file.is_none();
+            let plain = self.output.is(Format::Table) && self.output.output_file.is_none();
             ensure!(plain && self.baseline.is_none() && self.write_baseline.is_none(), "snapshot writes only FILE");
         }
         Ok(())

@@ -33,9 +33,15 @@ pub fn compile_changed(
     Ok(state.resolve(|snapshot| Chain::compile(&change(snapshot), options))?.map_err(InputErrors)?)
 }
 
-/// An admission policy has a rule for each binding, so it may have none.
+/// Whether it is a policy that somebody could enforce.
 pub fn validates(policy: &PolicyInfo) -> bool {
-    policy.source == Source::ValidatingAdmissionPolicy || validating([policy]).next().is_some()
+    match policy.source {
+        // It has a rule for each binding, so it may have none.
+        Source::ValidatingAdmissionPolicy => true,
+        // The checks of Vault's annotations are our own advice.
+        Source::VaultInjector => false,
+        _ => validating([policy]).next().is_some(),
+    }
 }
 
 pub fn validating<'a>(policies: impl IntoIterator<Item = &'a PolicyInfo>) -> impl Iterator<Item = &'a RuleInfo> {

@@ -3,6 +3,7 @@
 use anyhow::bail;
 use gatehouse_common::cluster::side_by_side;
 use gatehouse_common::program::Exit;
+use gatehouse_common::render::findings::Findings;
 use gatehouse_common::state::State;
 use gatehouse_model::finding::Status;
 use gatehouse_model::{Finding, Severity};
@@ -89,5 +90,11 @@ impl<A: Answer> Fleet<A> {
             undecided |= finding.status == Status::Unknown;
         }
         Exit::of(false, undecided)
+    }
+}
+
+impl<A: Answer> Findings for Fleet<A> {
+    fn chosen(&self, wanted: Wanted) -> Box<dyn Iterator<Item = Finding> + '_> {
+        Box::new(self.findings(wanted))
     }
 }

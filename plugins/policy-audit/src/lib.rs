@@ -41,13 +41,15 @@ fn run(cli: Cli, out: &mut Output) -> anyhow::Result<Exit> {
         Some(Command::Summary(view)) => audit(&cli, out, |state| summary::run(state, namespace, view)),
         Some(Command::Scan(args)) => audit(&cli, out, |state| {
             let mut scan = scan::run(state, namespace, args)?;
-            if cli.output.format == Format::Html {
+            if cli.output.is(Format::Html) {
                 scan.readiness = readiness::beside_scan(state, namespace, args)?;
             }
             Ok(scan)
         }),
         Some(Command::Readiness(args)) if !args.emit.is_empty() => {
-            let readiness = readiness::run(&mut State::open(&cli.state)?, namespace, args)?;
+            let mut state = State::open(&cli.state)?;
+            state.check_namespace(&cli.state)?;
+            let readiness = readiness::run(&mut state, namespace, args)?;
             output::manifests(&readiness.manifests, readiness.gaps(), &cli.output, out)
         }
         Some(Command::Readiness(args)) => audit(&cli, out, |state| readiness::run(state, namespace, args)),
@@ -67,7 +69,7 @@ fn audit<A: Answer>(
     command: impl Fn(&mut State) -> anyhow::Result<A> + Sync,
 ) -> anyhow::Result<Exit> {
     let baseline = cli.baseline.as_deref().map(|path| Baseline::read(path, A::KIND)).transpose()?;
-    let mut fleet = Fleet::run(cli, command)?;
+    let mut fleet = Fleet::run(cli, |state| state.check_namespace(&cli.state).and_then(|()| command(state)))?;
     let written = cli.write_baseline.as_deref().map(|path| Baseline::write(path, &fleet)).transpose()?;
     if let Some(baseline) = written.or(baseline) {
         baseline.apply(&mut fleet);

@@ -65,7 +65,7 @@ impl Observed {
     }
 
     pub fn to_object(&self) -> Object {
-        let value = json!({"apiVersion": crate::output::API_VERSION, "kind": KIND.kind, "metadata": {"name": NAME}, "status": self});
+        let value = json!({"apiVersion": format!("{}/v1", KIND.group), "kind": KIND.kind, "metadata": {"name": NAME}, "status": self});
         Object::from_value(&value, Origin::Cluster)
     }
 }

@@ -68,7 +68,8 @@ pub fn run(state: &mut State, namespace: &str, args: &Args) -> anyhow::Result<Sc
     let names = catalog.policies.iter().filter(|policy| estate::validates(policy)).map(|policy| policy.name.as_str());
     let unmatched =
         names.filter(|name| !matched.contains(name) && args.view.filter.accepts_policy(name)).map(Into::into).collect();
-    Ok(Scan { unmatched, listed: Listed::new(results, gaps, &args.view), readiness: Vec::new() })
+    let listed = Listed::new(results, gaps, &args.view, state.snapshot().discovery());
+    Ok(Scan { unmatched, listed, readiness: Vec::new() })
 }
 
 /// `background: false` keeps a policy out of Kyverno's own reports, which is all the more reason to scan with it.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use gatehouse_admission::{Admission, Chain, Intent, Options};
-use gatehouse_model::{Object, ObjectRef, Snapshot, UserInfo, kinds, workload};
+use gatehouse_model::{Object, ObjectRef, Operation, Request, Snapshot, UserInfo, kinds, workload};
 
 /// One thing that somebody would have to fix.
 pub struct Unit<'a> {
@@ -57,6 +57,19 @@ impl Unit<'_> {
             admission
         });
         again.chain(self.objects.iter().filter_map(|object| chain.next_pod(object, state))).collect()
+    }
+
+    /// Each object but Pods as an update that changes nothing. `created` is from [`Self::admissions`].
+    pub fn updates(&self, created: &[Admission], chain: &Chain, state: &Snapshot) -> Vec<Admission> {
+        let others = self.objects.iter().filter(|object| !object.is(&kinds::POD));
+        let update = |(object, created): (&&Object, &Admission)| {
+            let stored = &created.request;
+            let request = Request { operation: Operation::Update, old_object: stored.object.clone(), ..stored.clone() };
+            let mut admission = chain.readmit(request, state);
+            crate::hidden_data::doubt(object, chain, &mut admission.trace.steps);
+            admission
+        };
+        others.zip(created).map(update).collect()
     }
 }
 

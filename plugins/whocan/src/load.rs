@@ -50,10 +50,13 @@ pub fn checked(rbac: Rbac) -> anyhow::Result<Kept<Rbac>> {
 
 /// What an answer from plain files takes on trust about these bindings.
 pub fn assumptions<'a>(rbac: &Rbac, bindings: impl IntoIterator<Item = &'a Binding>) -> Vec<String> {
-    let from_files = rbac.state().provenance() == Provenance::Files;
-    let dangling = |binding: &&Binding| from_files && matches!(rbac.role_of(binding), Lookup::Absent);
     let describe = |b: &Binding| format!("{b} is taken to grant nothing: the files do not hold {}", b.role_ref);
-    bindings.into_iter().filter(dangling).map(describe).collect()
+    bindings.into_iter().filter(|binding| lacks_role(rbac, binding)).map(describe).collect()
+}
+
+/// Whether plain files hold the binding and not its role.
+pub fn lacks_role(rbac: &Rbac, binding: &Binding) -> bool {
+    rbac.state().provenance() == Provenance::Files && matches!(rbac.role_of(binding), Lookup::Absent)
 }
 
 /// Names the Namespaces of these bindings, and the ServiceAccounts among these subjects, that plain files only mention.

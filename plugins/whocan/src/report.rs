@@ -42,7 +42,7 @@ impl Limits {
         body: &T,
         text: impl FnOnce(&mut Output) -> std::io::Result<()>,
     ) -> anyhow::Result<Exit> {
-        let document = Document { api_version: "gatehouse/v1", kind, limits: self, body };
+        let document = Document { api_version: render::API_VERSION, kind, limits: self, body };
         match format {
             Format::Table => text(out)?,
             Format::Json => render::json(out, &document)?,

@@ -63,6 +63,7 @@ struct Answer<'a> {
 
 pub fn run(args: &Args, flags: &StateArgs, out: &mut Output) -> anyhow::Result<Exit> {
     let mut state = load::open(&flags.as_self(), &Rbac::needs(flags.narrowed()))?;
+    state.check_namespace(flags)?;
     let mut rbac = load::index(&mut state)?;
     let identity = match &args.subject {
         Some(typed) => {

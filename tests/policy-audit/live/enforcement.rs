@@ -92,35 +92,25 @@ fn pod_security_does_the_same() {
 
 #[test]
 #[ignore = "needs a control plane"]
-fn probes_tell_a_policy_that_refuses_from_one_that_only_claims_to() {
+fn a_probe_proves_a_policy_only_with_an_object_that_violates_it() {
     let plane = ControlPlane::shared();
     plane.namespace("probed");
     plane.apply(&stream(&admission_policy("real", "!has(object.spec.hostPID)", "Deny", &["probed"])));
     plane.apply(&stream(&admission_policy("exotic", "object.metadata.name != 'rare'", "Deny", &["probed"])));
-    // With --with the plugin believes in a policy that the server has never heard of.
     let folder = tempfile::tempdir().unwrap();
-    let (claimed, rare) = (folder.path().join("claimed.yaml"), folder.path().join("rare.yaml"));
-    std::fs::write(&claimed, stream(&admission_policy("claimed", NO_LATEST, "Deny", &["probed"]))).unwrap();
+    let rare = folder.path().join("rare.yaml");
     std::fs::write(&rare, stream(&[pod("probed", "rare", "a:1")])).unwrap();
-    let probes = |more: &str| {
-        let document = live(
-            plane,
-            &format!("doctor --probe --check probe-* -n probed -o json --with {} {more}", claimed.display()),
-        )
-        .exits(1)
-        .json();
-        column(&document["probes"], &["/policy", "/result"])
-    };
+    let probe = |more: &str| live(plane, &format!("doctor --probe --check probe-* -n probed -o json {more}"));
+    let probes = |more: &str| column(&probe(more).json()["probes"], &["/policy", "/result"]);
+    // A policy that the server has never heard of would be reported as not enforced.
+    probe(&format!("--with {}", rare.display())).exits(2);
     let with_rare = format!("--probe-with {}", rare.display());
     eventually("both policies to be proven", || {
         let results = probes(&with_rare);
         ["real proven", "exotic proven"].iter().all(|wanted| results.contains(&wanted.to_string()))
     });
     let results = probes("");
-    assert!(
-        ["claimed admitted", "exotic unproven"].iter().all(|wanted| results.contains(&wanted.to_string())),
-        "{results:?}"
-    );
+    assert!(results.contains(&"exotic unproven".into()), "{results:?}");
 }
 
 #[test]

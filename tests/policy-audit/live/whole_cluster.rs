@@ -4,11 +4,11 @@ use std::path::Path;
 
 use gatehouse_model::Json;
 use gatehouse_testkit::webhook::{Behaviour, Webhook};
-use gatehouse_testkit::{ControlPlane, eventually, plugin, project_root, run};
+use gatehouse_testkit::{ControlPlane, eventually, plugin, project_root, run, run_with_input};
 use serde_json::{Value, json};
 
-use super::live;
-use crate::kit::{NO_LATEST, admission_policy, column, deployment, printed, stream, tags, yaml};
+use super::{define, live};
+use crate::kit::{NO_LATEST, admission_policy, column, deployment, pod, printed, stream, tags, yaml};
 
 const CANARY: &str = "canary-4f1c";
 const COMMANDS: [&str; 6] =
@@ -30,20 +30,6 @@ fn a_cluster_from_fresh_to_saved() {
 fn a_default_cluster_is_healthy(plane: &ControlPlane) {
     let document = live(plane, "doctor -o json").exits(0).json();
     assert!(column(&document["findings"], &["/severity"]).iter().all(|severity| severity == "info"), "{document:#}");
-}
-
-fn define(plane: &ControlPlane, api_version: &str, kind: &str, plural: &str, scope: &str, fields: &Value) {
-    let (group, version) = api_version.split_once('/').unwrap();
-    let schema = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true, "properties": fields});
-    plane.apply(&stream(&[json!({
-        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": format!("{plural}.{group}")},
-        "spec": {"group": group, "scope": scope, "names": {"kind": kind, "plural": plural},
-            "versions": [{"name": version, "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}}]},
-    })]));
-    eventually("the CRD to be discovered", || {
-        let accept = [("Accept", "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList")];
-        plane.request_with("GET", "/apis", &accept, &Value::Null).1.to_string().contains(&format!("\"{plural}\""))
-    });
 }
 
 fn no_crd_no_reports_and_no_failures_differ(plane: &ControlPlane) {
@@ -102,7 +88,7 @@ fn furnish(plane: &ControlPlane) {
     ];
     let objects = [&objects[..], &[web, limited, binding, pinned, pinning, tags(), exception]].concat();
     // A client-side apply, which copies each object into an annotation.
-    gatehouse_testkit::run_with_input(plane.kubectl().args(["apply", "-f", "-"]), stream(&objects)).exits(0);
+    run_with_input(plane.kubectl().args(["apply", "-f", "-"]), stream(&objects)).exits(0);
     plane.apply(&std::fs::read_to_string(project_root().join("examples/audit/role.yaml")).unwrap());
     plane.apply(&std::fs::read_to_string(project_root().join("examples/audit/cronjob.yaml")).unwrap());
     eventually("the Pods", || {
@@ -142,6 +128,11 @@ fn a_snapshot_gives_the_same_answers_and_no_canary(plane: &ControlPlane, file: &
         assert_eq!((saved.code, saved.json()), (live.code, live.json()), "{command}");
     }
 
+    the_other_plugins_agree_too(plane, file);
+    for typo in [live(plane, "exceptions -n shpo"), saved("exceptions -n shpo")] {
+        assert!(typo.exits(2).stderr.contains("no namespace \"shpo\""));
+    }
+
     // Rules that come later and need what was masked.
     let later = file.with_extension("yaml");
     let [env, binding] = admission_policy(
@@ -166,6 +157,42 @@ fn a_snapshot_gives_the_same_answers_and_no_canary(plane: &ControlPlane, file: &
     live(plane, &format!("snapshot {} --keep-values", file.display())).exits(0);
     assert!(!std::fs::read_to_string(file).unwrap().contains("Y2FuYXJ5LTRmMWM"));
     assert!(std::fs::read_to_string(file).unwrap().contains(CANARY));
+}
+
+fn the_other_plugins_agree_too(plane: &ControlPlane, file: &Path) {
+    let both = |name: &str, words: &str, input: &str| {
+        let words: Vec<&str> = words.split(' ').chain(["-o", "json"]).collect();
+        let saved = run_with_input(plugin(name).args(&words).arg("--from").arg(file), input);
+        let live = plane.run(name, &words, input);
+        assert_eq!(saved.code, live.code, "{words:?}: {saved:?}");
+        [saved.json(), live.json()]
+    };
+    let account = "system:serviceaccount:policy-audit:policy-audit";
+    for words in [
+        "list secrets -A --expand",
+        "get /metrics",
+        "delete clusterpolicies",
+        "rights sa/policy-audit/policy-audit --all",
+        "matrix pods -n shop --all",
+        "sa default -n shop",
+        "become --all",
+    ] {
+        let [saved, live] = both("whocan", words, "");
+        assert_eq!(saved, live, "{words}");
+    }
+    // The server decides these live, so only the basis may differ.
+    for verb in ["list", "delete"] {
+        let [saved, live] = both("whocan", &format!("can-i {verb} pods -n shop --as {account}"), "");
+        assert_eq!((&saved["allowed"], &saved["grants"]), (&live["allowed"], &live["grants"]), "{verb}");
+    }
+    let mut privileged = pod("policy-audit", "privileged", "a:1");
+    privileged["spec"]["hostPID"] = true.into();
+    let objects =
+        [deployment("shop", "api", "a:2"), pod("shop", "new", "a:latest"), privileged, pod("nowhere", "lost", "a:1")];
+    let [saved, live] = both("admit-test", "-f -", &stream(&objects))
+        .map(|document| column(&document["requests"], &["/object/name", "/verdict", "/pods/verdict"]));
+    assert_eq!(saved, live);
+    assert_eq!((live[0].as_str(), live[3].as_str()), ("api admitted admitted", "lost denied"));
 }
 
 fn one_dead_context_does_not_sink_the_rest(plane: &ControlPlane, file: &Path) {

@@ -159,3 +159,20 @@ fn diff_sees_aggregation_and_chains_that_no_grant_to_the_subject_opens() {
     assert_eq!((each(&answer["newChains"], "/steps/0/kind"), &answer["gains"]), (vec!["privileged-pod"], &json!([])));
     assert_eq!(each(&diff(&opened, &old).exits(0).json()["closedChains"], "/name"), ["devs"]);
 }
+
+#[test]
+fn diff_cannot_clear_a_new_binding_to_a_role_outside_the_files() {
+    let old = [namespace("shop", "baseline"), binding("shop", "ops", "ClusterRole/elsewhere", &["@ops"])];
+    let with = |name, subjects| [old[0].clone(), binding("shop", name, "ClusterRole/elsewhere", subjects)];
+    diff(&old, &with("renamed", &["@ops"])).exits(0);
+    assert!(diff(&old, &with("ops", &["@ops", "eve"])).exits(3).stderr.contains("RoleBinding shop/ops newly grants"));
+}
+
+#[test]
+fn diff_for_a_pull_request_puts_like_rights_in_one_row() {
+    let objects = [namespace("shop", "baseline"), binding("shop", "devs", "ClusterRole/edit", &["@devs"])];
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string();
+    let text =
+        run_with_input(plugin("whocan").args(["diff", "--offline", "-", "-o", "markdown"]), list).exits(1).stdout;
+    assert!(text.matches("| gains |").count() < 10 && text.contains(" secrets,"), "{text}");
+}

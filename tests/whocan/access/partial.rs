@@ -21,9 +21,15 @@ fn rights_in_one_namespace_give_a_partial_answer() {
 
     let answer = limited("get pods -o json").exits(3).json();
     assert_eq!(each(&answer["roleBindings"], "/name"), ["auditor", "robot"]);
+    assert_eq!(each(&answer["undecided"], "/name"), ["viewers"]);
     let gaps = answer["gaps"].to_string();
     assert!(gaps.contains("ClusterRoleBinding objects") && gaps.contains("ClusterRole objects"), "{gaps}");
     assert!(!limited("delete pods").exits(3).stdout.contains("No subjects"));
+
+    assert!(gaps.contains("objects: forbidden to User"), "{gaps}");
+    for command in ["get pods", "rights", "matrix pods", "become"] {
+        assert!(ask_live(plane, &format!("{command} -n access-partail")).exits(2).stderr.contains("no namespace"));
+    }
 
     // The server still answers for the caller.
     assert_eq!(limited("can-i get pods -o json").exits(0).json()["basis"], "server");

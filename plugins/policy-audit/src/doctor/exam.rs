@@ -179,9 +179,13 @@ impl<'a> Exam<'a> {
         self.webhooks.iter().filter(|webhook| Kyverno::stands_in_for(&webhook.name))
     }
 
+    pub fn generated(&self) -> &[Result<Expected, String>] {
+        self.generated.get_or_init(|| generated::expected(self))
+    }
+
     /// Runs a check on each object that a generate rule should have made.
     pub fn each_generated(&self, found: &mut Found, check: impl Fn(&Expected, &mut Found) -> Checked) -> Checked {
-        for expected in self.generated.get_or_init(|| generated::expected(self)) {
+        for expected in self.generated() {
             match expected {
                 Ok(expected) => found.about(&expected.object, |found| check(expected, found)),
                 Err(reason) => found.undecided(None, reason),
@@ -206,6 +210,12 @@ pub fn acts_on_admission(policy: &PolicyInfo) -> bool {
     spec["admission"] != false
         && spec["evaluation"]["admission"]["enabled"] != false
         && spec["evaluation"]["mode"] != "JSON"
+}
+
+/// Whether a Gatekeeper constraint asks to deny, whether or not anything would carry that out.
+pub fn is_denying_constraint(policy: &PolicyInfo) -> bool {
+    policy.source == Source::Gatekeeper
+        && policy.object.json()["spec"]["enforcementAction"].as_str().is_none_or(|action| action == "deny")
 }
 
 impl Found {

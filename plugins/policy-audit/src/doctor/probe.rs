@@ -7,11 +7,12 @@ use anyhow::Context;
 use gatehouse_admission::{Chain, Intent, Options};
 use gatehouse_common::cluster::{Change, Client, DryRun, Reply, side_by_side};
 use gatehouse_common::state::{State, in_scope};
-use gatehouse_model::{Action, Object, ObjectRef, Origin, Outcome, PolicyInfo, Snapshot, Source, kinds};
+use gatehouse_model::{Action, Object, ObjectRef, Origin, Outcome, PolicyInfo, Snapshot, Source, Step, kinds};
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::json;
 
+use super::exam::is_denying_constraint;
 use crate::estate::{self, Catalog};
 use crate::units;
 
@@ -73,7 +74,9 @@ pub fn run(state: &mut State, namespace: &str, paths: &[PathBuf]) -> anyhow::Res
         let candidates: Vec<Object> = given.iter().cloned().chain(made_up(state, namespace)).chain(existing).collect();
         baits(&candidates, &chain, &catalog, state)
     })?;
-    let enforces = |policy: &PolicyInfo| estate::validating([policy]).any(|rule| rule.action == Action::Deny);
+    let enforces = |policy: &PolicyInfo| {
+        is_denying_constraint(policy) || estate::validating([policy]).any(|rule| rule.action == Action::Deny)
+    };
     let policies =
         catalog.policies.iter().enumerate().map(|(place, policy)| (*policy, baits.remove(&place).unwrap_or_default()));
     // An override may enforce in some namespaces a policy that audits elsewhere.
@@ -111,7 +114,12 @@ fn made_up(state: &Snapshot, namespace: &str) -> Vec<Object> {
 fn baits(candidates: &[Object], chain: &Chain, catalog: &Catalog<'_>, state: &Snapshot) -> BTreeMap<usize, Vec<Bait>> {
     let refusers = |object: &Object| {
         let steps = chain.readmit(chain.request(units::as_new(object), state), state).trace.steps;
-        let refusals: Vec<_> = steps.iter().filter(|step| step.blocks()).collect();
+        // Without Gatekeeper's webhook the simulation lets a violation in too, and the probe is there to show that.
+        let should_block = |step: &Step| {
+            step.outcome == Outcome::Fail
+                && catalog.find(step).is_some_and(|(place, _)| is_denying_constraint(catalog.policies[place]))
+        };
+        let refusals: Vec<_> = steps.iter().filter(|step| step.blocks() || should_block(step)).collect();
         let violated =
             refusals.iter().filter(|step| step.outcome == Outcome::Fail).filter_map(|step| Some(catalog.find(step)?.0));
         let mut places: Vec<usize> = violated.collect();
@@ -171,11 +179,15 @@ fn names(reply: &Reply, policy: &PolicyInfo) -> bool {
     match policy.source {
         Source::PodSecurity => message.contains(&format!("violates PodSecurity \"{name}\"")),
         Source::ValidatingAdmissionPolicy => message.contains(&format!("ValidatingAdmissionPolicy '{name}'")),
-        Source::Gatekeeper => message.contains(&format!("[{name}]")),
+        Source::Gatekeeper => {
+            // Gatekeeper too can hand a constraint to the server, as a binding.
+            let forms = [format!("[{name}]"), format!("[denied by {name}]"), format!("binding 'gatekeeper-{name}'")];
+            forms.iter().any(|form| message.contains(form))
+        }
         _ => {
             // Kyverno can hand a policy to the server as an admission policy of its own making.
-            let forms =
-                [format!("\n{bare}:"), format!("\n{name}:"), format!("Policy {bare} failed"), format!("pol-{bare}'")];
+            let handed = ["cpol", "vpol"].map(|prefix| format!("ValidatingAdmissionPolicy '{prefix}-{bare}'"));
+            let forms = [[format!("\n{bare}:\n"), format!("Policy {bare} failed")], handed].concat();
             forms.iter().any(|form| message.contains(form))
         }
     }

@@ -61,6 +61,24 @@ impl Cluster {
         self.observed.calls.as_mut().unwrap().insert(webhook.into(), calls);
     }
 
+    /// Adds a GeneratingPolicy that makes an object of this kind in each Namespace.
+    fn generating(&mut self, kind: &str) {
+        let object = format!("{{'apiVersion': dyn('v1'), 'kind': dyn('{kind}'), 'metadata': dyn({{'name': 'made'}})}}");
+        let rule =
+            json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["namespaces"]});
+        self.objects.push(json!({
+            "apiVersion": "policies.kyverno.io/v1", "kind": "GeneratingPolicy", "metadata": {"name": "maker"},
+            "spec": {"matchConstraints": {"resourceRules": [rule]},
+                "generate": [{"expression": format!("generator.Apply(object.metadata.name, [{object}])")}]},
+        }));
+    }
+
+    fn constrained(&mut self, action: &str) {
+        let text = include_str!("../../../../examples/gatekeeper/policies/owner.yaml");
+        self.objects.extend(gatehouse_manifest::parse("owner.yaml", text).unwrap().iter().map(Object::to_value));
+        self.set("owned-workloads", "spec.enforcementAction", action.into());
+    }
+
     fn probed(&mut self, result: Proof) {
         let policy_object = Object::from_value(&self.objects[0], Origin::Cluster);
         let object = Some(policy_object.id().clone());
@@ -133,9 +151,11 @@ const RAISED: &[(&str, Change, &str)] = &[
     ("kyverno-policy-not-ready", |c| c.set("tenants", "status", Value::Null), "no ready condition"),
     ("kyverno-kind-not-covered", |c| c.hook("rules.0.resources", json!(["namespaces"])), "requests for Service,"),
     ("kyverno-generate-rights", |c| c.set("generator", "rules.0.verbs", json!(["get", "create"])), "may not update, delete resourcequotas"),
+    ("kyverno-generate-rights", |c| c.generating("ConfigMap"), "may not get, create configmaps"),
     ("kyverno-generated-missing", |c| c.remove("tenant-quota"), "the trigger is Namespace shop"),
     ("kyverno-generated-drifted", |c| c.set("tenant-quota", "spec.hard.services", json!("99")), "spec.hard.services"),
     ("kyverno-generated-unguarded", |c| c.set("tenants", "spec.rules.1.generate.synchronize", json!(false)), "rule quota"),
+    ("gatekeeper-no-webhook", |c| c.constrained("deny"), "set to deny: owned-workloads"),
     ("report-stale", |c| c.set("web-report", "results.0.timestamp.seconds", json!(NOW - 3 * 86_400)), "3 days old"),
     ("report-stale", |c| c.set("web-report", "results.0.policy", json!("deleted")), "deleted, which no longer exists"),
     ("report-orphaned", |c| c.remove("web"), "there is no Pod shop/web"),
@@ -178,8 +198,12 @@ const QUIET: &[(&str, Change)] = &[
         c.hook("namespaceSelector", json!({}));
         c.hook("matchConditions", json!([{"name": "a", "expression": "request.namespace != 'kube-system'"}]));
     }),
+    ("webhook-catch-all", |c| { c.hook("rules.0.resources", json!(["*"])); c.hook("objectSelector", json!({"matchLabels": {"a": "b"}})); }),
+    ("kyverno-generate-rights", |c| c.generating("ResourceQuota")),
     ("kyverno-no-webhook", |c| c.remove("kyverno-ends")),
     ("kyverno-not-answering", |c| c.remove("kyverno-hooks")),
+    ("gatekeeper-no-webhook", |c| c.constrained("warn")),
+    ("gatekeeper-no-webhook", |c| { c.constrained("deny"); c.hook("name", json!("validation.gatekeeper.sh")); }),
     ("probe-admitted", |c| c.probed(Proof::Proven)),
     ("vault-agent-missing", |c| { c.set("web", "spec.containers.1.name", json!("other")); c.set("web", "status.phase", json!("Succeeded")); }),
 ];
@@ -265,6 +289,23 @@ fn the_suggested_cluster_role_gives_the_missing_rights() {
     let (_, role) = findings[0]["fix"].text().split_once('\n').unwrap();
     cluster.objects.push(gatehouse_manifest::parse("fix", role).unwrap()[0].to_value());
     assert_eq!(cluster.findings("kyverno-generate-rights"), [Value::Null; 0]);
+}
+
+#[test]
+fn an_admission_controller_may_manage_webhooks_and_others_may_not() {
+    let severities = |mut cluster: Cluster| -> Vec<String> {
+        // An account worth taking over.
+        cluster.set("generating", "roleRef.name", json!("cluster-admin"));
+        let findings = cluster.findings("rbac-path-to-admin");
+        findings
+            .iter()
+            .filter(|finding| finding["object"]["name"] == "injecting")
+            .map(|finding| finding["severity"].text().into())
+            .collect()
+    };
+    assert_eq!(severities(Cluster::healthy()), ["info"]);
+    let other = changed(|c| c.set("injecting", "subjects", subject("ServiceAccount", Some("vault"), "default")));
+    assert_eq!(severities(other), ["high"]);
 }
 
 #[test]

@@ -1,11 +1,10 @@
 //! The envelope of `-o json` and `-o yaml`.
 
+use gatehouse_common::render::API_VERSION;
 use serde::{Serialize, Serializer};
 
 use crate::answer::Answer;
 use crate::fleet::Fleet;
-
-pub const API_VERSION: &str = "gatehouse/v1";
 
 /// A list that is made as it is written.
 pub struct Sequence<F>(pub F);

@@ -1,4 +1,4 @@
-//! The output formats. Each is one file, one variant and one arm below.
+//! The output formats. Those that only list findings are shared, and each of the rest is one file and one arm below.
 
 mod document;
 mod html;
@@ -9,13 +9,13 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use gatehouse_common::program::{Exit, note, warn};
-use gatehouse_common::render::findings::{self, Report, Writer};
+use gatehouse_common::render::findings::{Choice, Report};
 use gatehouse_common::render::{self, SHARED};
 use serde::Serialize;
 
-pub use self::document::{API_VERSION, Sequence};
+pub use self::document::Sequence;
 pub use self::page::{Page, namespace_cell, resource_cell, some_of};
-use crate::answer::{self, Answer, Wanted};
+use crate::answer::Answer;
 use crate::fleet::Fleet;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -24,10 +24,6 @@ pub enum Format {
     Table,
     Json,
     Yaml,
-    Csv,
-    Markdown,
-    Sarif,
-    Junit,
     Html,
     PolicyReport,
 }
@@ -36,8 +32,8 @@ pub enum Format {
 #[command(next_help_heading = "Output")]
 pub struct OutputArgs {
     /// The output format; policyreport is for scan
-    #[arg(long = "output", short = 'o', global = true, value_enum, default_value_t = Format::Table)]
-    pub format: Format,
+    #[arg(long = "output", short = 'o', global = true, value_parser = Choice::<Format>::parser(), default_value = "table")]
+    format: Choice<Format>,
     /// Write to this file, whole or not at all
     #[arg(long, global = true, value_name = "FILE")]
     pub output_file: Option<PathBuf>,
@@ -46,25 +42,23 @@ pub struct OutputArgs {
     pub limit: usize,
 }
 
+impl OutputArgs {
+    pub fn is(&self, format: Format) -> bool {
+        matches!(self.format, Choice::Own(own) if own == format)
+    }
+}
+
 pub fn write<A: Answer>(fleet: &Fleet<A>, args: &OutputArgs, stdout: &mut dyn Write) -> anyhow::Result<()> {
     let gaps = fleet.gaps();
-    deliver(args, stdout, |out| {
-        let tool = format!("kubectl policy-audit {}", A::KIND.to_lowercase());
-        let listed = |out: &mut dyn Write, writer: Writer, wanted: Wanted| {
-            writer(out, &Report { tool: &tool, findings: &fleet.findings(wanted).collect::<Vec<_>>(), gaps: &gaps })
-        };
-        match args.format {
-            Format::Table => page::write(out, fleet, args),
-            Format::Json => render::json(out, &document::of(fleet)),
-            Format::Yaml => render::yaml(out, &document::of(fleet)),
-            Format::Csv => listed(out, findings::csv::write, answer::all),
-            Format::Markdown => listed(out, findings::markdown::write, answer::all),
-            Format::Sarif => listed(out, findings::sarif::write, answer::problems),
-            Format::Junit => listed(out, findings::junit::write, answer::all),
-            Format::Html => html::write(out, fleet),
-            Format::PolicyReport => {
-                stream(out, fleet.answers().filter_map(|(_, it)| it.results()).flat_map(policy_report::of))
-            }
+    let tool = format!("kubectl policy-audit {}", A::KIND.to_lowercase());
+    deliver(args, stdout, |out| match args.format {
+        Choice::Findings(write) => write(out, &Report { tool: &tool, findings: fleet, gaps: &gaps }),
+        Choice::Own(Format::Table) => page::write(out, fleet, args),
+        Choice::Own(Format::Json) => render::json(out, &document::of(fleet)),
+        Choice::Own(Format::Yaml) => render::yaml(out, &document::of(fleet)),
+        Choice::Own(Format::Html) => html::write(out, fleet),
+        Choice::Own(Format::PolicyReport) => {
+            stream(out, fleet.answers().filter_map(|(_, it)| it.results()).flat_map(policy_report::of))
         }
     })?;
     gaps.iter().for_each(warn);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use gatehouse_admission::Chain;
 use gatehouse_model::step::Skipped;
-use gatehouse_model::{Action, Json, Outcome, PolicyInfo, Request, RuleType, Snapshot, Source, Step, kinds};
+use gatehouse_model::{Action, Json, Operation, Outcome, PolicyInfo, Request, RuleType, Snapshot, Source, Step, kinds};
 use gatehouse_pod_security::{NamespacePolicy, PodSecurity, Standard};
 use rayon::prelude::*;
 
@@ -34,6 +34,8 @@ pub struct Judge<'a> {
     /// Each Pod Security standard among the chosen, with its place there.
     standards: Vec<(usize, Standard, PodSecurity)>,
     trial: Option<Standard>,
+    /// For each chosen policy, whether it may judge an update otherwise than a creation.
+    tells_updates: Vec<bool>,
     mutating_webhooks: BTreeSet<&'a str>,
     system: System,
 }
@@ -50,6 +52,7 @@ impl<'a> Judge<'a> {
             catalog: Catalog::new(chosen.iter().copied().chain(chain.policies())),
             standards: standards.map(|(place, it)| (place, it, PodSecurity::everywhere(state, it))).collect(),
             trial,
+            tells_updates: chosen.iter().map(|policy| tells_updates(policy)).collect(),
             mutating_webhooks: webhooks.map(|webhook| webhook["name"].text()).collect(),
             system: System::of(state),
         }
@@ -74,7 +77,12 @@ impl<'a> Judge<'a> {
     /// The steps of each chosen policy that matched.
     fn one(&self, unit: &Unit<'_>) -> BTreeMap<usize, Vec<Step>> {
         let mut by_policy = BTreeMap::<usize, Vec<Step>>::new();
-        for admission in unit.admissions(self.chain, self.state) {
+        let mut admissions = unit.admissions(self.chain, self.state);
+        if self.tells_updates.contains(&true) {
+            admissions.extend(unit.updates(&admissions, self.chain, self.state));
+        }
+        for admission in admissions {
+            let is_update = admission.request.operation == Operation::Update;
             let (mut said, mut doubt) = (self.pod_security(&admission.request), None);
             for mut step in admission.trace.steps {
                 match self.catalog.find(&step) {
@@ -95,7 +103,7 @@ impl<'a> Judge<'a> {
                     _ => {}
                 }
             }
-            for (place, mut step) in said {
+            for (place, mut step) in said.into_iter().filter(|(place, _)| !is_update || self.tells_updates[*place]) {
                 if let Some(doubt) = doubt.as_ref().filter(|_| step.outcome != Outcome::Fail) {
                     let by = doubt.policy.as_deref().unwrap_or(doubt.source.as_str());
                     (step.outcome, step.message) =
@@ -140,6 +148,15 @@ impl<'a> Judge<'a> {
         }
         said
     }
+}
+
+/// A rollout updates its workload, and a condition may let every creation through and refuse that.
+fn tells_updates(policy: &PolicyInfo) -> bool {
+    policy.parts.iter().chain([&policy.object]).any(|object| {
+        let text = object.json()["spec"].to_string();
+        let names_a_write = text.contains("CREATE") || text.contains("UPDATE");
+        text.contains("oldObject") || (text.contains(".operation") && names_a_write)
+    })
 }
 
 impl Judgement {

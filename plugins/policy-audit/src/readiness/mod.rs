@@ -202,7 +202,7 @@ pub fn evaluate(state: &mut State, namespace: &str, args: &Args) -> anyhow::Resu
         policy.plan = plan::stages(policy, snapshot, namespace.is_empty());
     }
     let mut gaps = estate::gaps(snapshot);
-    if policies.is_empty() {
+    if policies.is_empty() && gaps.is_empty() {
         gaps.push("there is no validating policy to judge; give one with --with PATH or --pod-security LEVEL".into());
     }
     let names = snapshot

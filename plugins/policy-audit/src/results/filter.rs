@@ -2,7 +2,7 @@
 
 use gatehouse_model::finding::Status;
 use gatehouse_model::selector::wildcard;
-use gatehouse_model::{ObjectRef, Severity};
+use gatehouse_model::{Discovery, ObjectRef, Severity};
 
 use super::{Results, Rule, UNRATED};
 
@@ -55,19 +55,27 @@ impl Filter {
             && any_or_unset(&self.severity, |severity| *severity == rule.severity.unwrap_or(UNRATED))
     }
 
-    fn accepts_resource(&self, id: &ObjectRef) -> bool {
-        let is_kind = |typed: &str| wildcard(&typed.to_lowercase(), &id.kind.to_lowercase());
-        any_or_unset(&self.resource, |typed| match typed.split_once('/') {
-            Some((kind, name)) => is_kind(kind) && wildcard(name, &id.name),
-            None => is_kind(typed) || wildcard(typed, &id.name),
-        })
+    /// A kind may also be written as kubectl takes it, such as `deploy` or `pods`.
+    fn resource_test(&self, discovery: &Discovery) -> impl Fn(&ObjectRef) -> bool {
+        let wanted = self.resource.iter().map(|typed| {
+            let (kind, name) = typed.split_once('/').map_or((typed.as_str(), None), |(kind, name)| (kind, Some(name)));
+            let kind = discovery.resolve(kind).map_or(kind, |resource| &resource.kind);
+            (typed, kind.to_lowercase(), name)
+        });
+        let wanted: Vec<_> = wanted.collect();
+        move |id| {
+            any_or_unset(&wanted, |(typed, kind, name)| {
+                let is_kind = wildcard(kind, &id.kind.to_lowercase());
+                name.map_or_else(|| is_kind || wildcard(typed, &id.name), |name| is_kind && wildcard(name, &id.name))
+            })
+        }
     }
 
     /// Drops what was not asked for. When that leaves nothing, says so: a misspelt name must not read as clean.
-    pub fn apply(&self, results: &mut Results) -> Option<String> {
+    pub fn apply(&self, results: &mut Results, discovery: &Discovery) -> Option<String> {
+        let accepts_resource = self.resource_test(discovery);
         let rules: Vec<bool> = results.rules.iter().map(|rule| self.accepts_rule(rule)).collect();
-        let resources: Vec<bool> =
-            results.resources.iter().map(|resource| self.accepts_resource(&resource.id)).collect();
+        let resources: Vec<bool> = results.resources.iter().map(|resource| accepts_resource(&resource.id)).collect();
         let had_rows = !results.rows.is_empty();
         results.rows.retain(|row| rules[row.rule as usize] && resources[row.resource as usize]);
         let emptied = had_rows && results.rows.is_empty();

@@ -2,7 +2,7 @@
 
 use gatehouse_common::render;
 use gatehouse_model::finding::Status;
-use gatehouse_model::{Action, Finding, ObjectRef};
+use gatehouse_model::{Action, Discovery, Finding, ObjectRef};
 use serde::Serialize;
 
 use super::groups::STATUSES;
@@ -25,6 +25,7 @@ pub struct Listed {
     pub gaps: Vec<String>,
     /// The user named the results to list, so passes may be among them.
     pub chose_results: bool,
+    hides_failures: bool,
     by: By,
 }
 
@@ -58,9 +59,11 @@ struct Entry<'a> {
 }
 
 impl Listed {
-    pub fn new(mut results: Results, mut gaps: Vec<String>, view: &ViewArgs) -> Self {
-        gaps.extend(view.filter.apply(&mut results));
-        Self { results, gaps, chose_results: !view.filter.result.is_empty(), by: view.group_by }
+    pub fn new(mut results: Results, mut gaps: Vec<String>, view: &ViewArgs, discovery: &Discovery) -> Self {
+        gaps.extend(view.filter.apply(&mut results, discovery));
+        let chosen = &view.filter.result;
+        let hides_failures = !chosen.is_empty() && !chosen.contains(&Status::Fail);
+        Self { results, gaps, chose_results: !chosen.is_empty(), hides_failures, by: view.group_by }
     }
 
     pub fn findings(&self, wanted: Wanted) -> impl Iterator<Item = Finding> {
@@ -127,7 +130,7 @@ impl Listed {
 
         let parts = STATUSES.iter().zip(counts.columns()).filter(|(_, count)| *count > 0);
         let parts: Vec<String> = parts.map(|(status, count)| format!("{count} {}", status.as_str())).collect();
-        let clean = counts.fail + counts.error + counts.unknown == 0 && self.gaps.is_empty();
+        let clean = counts.fail + counts.error + counts.unknown == 0 && self.gaps.is_empty() && !self.hides_failures;
         let (verdict, total) = (if clean { "No failures. " } else { "" }, render::count(results.rows.len(), "result"));
         page.line(format!("{verdict}{total} from {from}: {}", parts.join(", ")).trim_end_matches([':', ' ']));
     }

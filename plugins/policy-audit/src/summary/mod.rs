@@ -49,7 +49,8 @@ pub fn run(state: &mut State, namespace: &str, view: &ViewArgs) -> anyhow::Resul
         }
         Presence::Reported | Presence::Unreadable => {}
     }
-    Ok(Summary { listed: Listed::new(reader.results, gaps, view), reports: reader.reports, state: presence })
+    let listed = Listed::new(reader.results, gaps, view, snapshot.discovery());
+    Ok(Summary { listed, reports: reader.reports, state: presence })
 }
 
 /// Every report and constraint status, and what could not be read. A live list is streamed, not kept.
@@ -77,6 +78,7 @@ pub fn read(state: &mut State, namespace: &str) -> anyhow::Result<(Reader, Vec<S
     }
     gaps.extend(snapshot.gaps().iter().filter(|gap| needs.contains(&gap.need)).map(Gap::to_string));
     gaps.extend(constraints_unreadable(snapshot));
+    gaps.extend(reader.unlisted_failures());
     Ok((reader, gaps))
 }
 
@@ -90,21 +92,20 @@ fn stream(state: &State, kind: &GroupKind, reader: &mut Reader, gaps: &mut Vec<S
         return Ok(false);
     }
     let (namespace, before) = (reader.namespace.clone(), reader.reports);
-    if !resource.namespaced && !namespace.is_empty() {
-        return Ok(true);
-    }
+    // A cluster-wide report may name resources in the namespace, but one who audits only that is seldom let to list them.
+    let (scope, optional) = if resource.namespaced { (namespace.as_str(), false) } else { ("", !namespace.is_empty()) };
     let mut malformed = None;
-    let outcome = client.stream(resource, &namespace, |item| match serde_json::from_str(item.get()) {
+    let outcome = client.stream(resource, scope, |item| match serde_json::from_str(item.get()) {
         Ok(report) => reader.add(&report, kind, &Origin::Cluster),
         Err(error) => malformed = Some(format!("a report is malformed: {error}")),
     });
     let reason = match outcome {
         Err(error) if error.is_unauthorized() => return Err(error.into()),
-        Err(error) if error.is_forbidden() && reader.reports == before => return Ok(false),
+        Err(error) if error.is_forbidden() && reader.reports == before => return Ok(optional),
         Err(error) => Some(error.to_string()),
         Ok(()) => malformed,
     };
-    gaps.extend(reason.map(|reason| Gap { need: Need::new(kind, &namespace, None), reason }.to_string()));
+    gaps.extend(reason.map(|reason| Gap { need: Need::new(kind, scope, None), reason }.to_string()));
     Ok(true)
 }
 

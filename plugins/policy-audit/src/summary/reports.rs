@@ -9,7 +9,8 @@ use gatehouse_model::{GroupKind, ObjectRef, Origin};
 use serde::Deserialize;
 
 use crate::lasting;
-use crate::results::{Id, Resource, Results, Row, Rule};
+use crate::output::some_of;
+use crate::results::{Id, Resource, Results, Row, Rule, is_failure};
 
 pub const KINDS: [GroupKind; 4] = [
     GroupKind::known("wgpolicyk8s.io", "PolicyReport"),
@@ -34,6 +35,14 @@ pub struct Report<'a> {
     source: Option<Text<'a>>,
     #[serde(default, deserialize_with = "or_default")]
     pub results: Vec<Entry<'a>>,
+    summary: Option<Tally>,
+}
+
+/// A report's own count of its failures.
+#[derive(Deserialize)]
+struct Tally {
+    fail: Option<usize>,
+    error: Option<usize>,
 }
 
 #[derive(Default, Deserialize)]
@@ -118,6 +127,8 @@ pub struct Reader {
     /// Only resources in this namespace are kept, unless it is empty.
     pub namespace: String,
     places: HashMap<ObjectRef, Id>,
+    /// The reports that count failures and list none.
+    hollow: Vec<String>,
 }
 
 impl Reader {
@@ -137,14 +148,20 @@ impl Reader {
 
     pub fn add(&mut self, report: &Report<'_>, kind: &GroupKind, origin: &Origin) {
         let home = text(&report.metadata.namespace);
-        if !self.namespace.is_empty() && home != self.namespace {
+        let in_view = self.namespace.is_empty() || home == self.namespace;
+        // A cluster-wide report, such as the Kyverno CLI's, may name resources of any namespace.
+        if !in_view && !home.is_empty() {
             return;
         }
-        self.reports += 1;
+        let rows_before = self.results.rows.len();
         // A result that names no resource is about the report's scope, or failing that about the report itself.
         let itself = || ObjectRef { kind: kind.kind.to_string(), ..report.metadata.id(home) };
         let mut scope = None;
         for entry in &report.results {
+            let mut named = entry.resources.iter().chain(&report.scope);
+            if !in_view && !named.any(|resource| text(&resource.namespace) == self.namespace) {
+                continue;
+            }
             let results = &mut self.results;
             let rule = results.rules.add(Rule {
                 policy: entry.policy().into(),
@@ -168,5 +185,14 @@ impl Reader {
                 self.results.rows.extend(place.map(row));
             }
         }
+        self.reports += usize::from(in_view || self.results.rows.len() > rows_before);
+        let counts_failures = report.summary.as_ref().is_some_and(|it| it.fail.max(it.error) > Some(0));
+        if in_view && counts_failures && !report.results.iter().any(|entry| is_failure(entry.status())) {
+            self.hollow.push(itself().to_string());
+        }
+    }
+
+    pub fn unlisted_failures(&self) -> Option<String> {
+        (!self.hollow.is_empty()).then(|| format!("failures are counted and not listed in {}", some_of(&self.hollow)))
     }
 }

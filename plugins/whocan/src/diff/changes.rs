@@ -60,3 +60,14 @@ pub fn only_in<'a>(side: &'a Rbac, other: &Rbac, narrowed: &str) -> Vec<Change<'
     }
     changes
 }
+
+/// Whether the change gives somebody a role that is defined outside the files, and so could hold anything.
+pub fn adds_unseen_role(binding: &Binding, new: &Rbac, old: &Rbac, narrowed: &str) -> bool {
+    let had_it = |subject: &Subject| {
+        let held = old.bindings_for_in(&subject.identity(), binding.namespace());
+        held.iter().any(|before| before.role_ref == binding.role_ref)
+    };
+    (narrowed.is_empty() || [narrowed, ""].contains(&binding.namespace()))
+        && crate::load::lacks_role(new, binding)
+        && !binding.subjects.iter().all(had_it)
+}

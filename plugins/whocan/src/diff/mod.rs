@@ -93,9 +93,13 @@ pub fn run(args: &Args, flags: &StateArgs, out: &mut Output) -> anyhow::Result<E
     let closed = before.links.iter().filter(is_listed).filter(|link| is_sure(link) && !has.contains_key(&link.subject));
 
     let unknowns = undecided_chains.iter().filter_map(|link| link.unknown.as_ref());
-    let gaps = before.gaps.iter().chain(&after.gaps).chain(unknowns).unique().cloned().collect();
-    let assumptions =
-        [&old, &new].into_iter().flat_map(|rbac| load::assumptions(rbac, rbac.bindings())).unique().collect();
+    let (blind, settled): (Vec<_>, Vec<_>) =
+        new.bindings().iter().partition(|binding| changes::adds_unseen_role(binding, &new, &old, namespace));
+    let blind =
+        blind.iter().map(|it| format!("what {it} newly grants is unknown: the files do not hold {}", it.role_ref));
+    let gaps = before.gaps.iter().chain(&after.gaps).chain(unknowns).cloned().chain(blind).unique().collect();
+    let assumptions = load::assumptions(&old, old.bindings()).into_iter().chain(load::assumptions(&new, settled));
+    let assumptions = assumptions.unique().collect();
     let diff = Diff {
         chains: &after,
         new_chains,
@@ -138,6 +142,7 @@ fn sides(sources: &[PathBuf], flags: &StateArgs) -> anyhow::Result<(Kept<Rbac>, 
         [] if flags.with.is_empty() => bail!("nothing to compare: give OLD and NEW, or --with PATH"),
         [] => {
             let mut state = load::open(flags, &Chains::needs())?;
+            state.check_namespace(flags)?;
             let new = load::index(&mut state)?;
             return Ok((load::checked(Rbac::new(state.base()))?, new));
         }

@@ -1,6 +1,6 @@
 //! A diff for the terminal and for a pull request.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
 
 use gatehouse_common::program::Output;
@@ -31,7 +31,7 @@ pub fn text(out: &mut Output, diff: &Diff<'_>) -> io::Result<()> {
         diff.closed_chains.iter().try_for_each(|subject| writeln!(out, "  {}", safe(&subject.to_string())))?;
         writeln!(out)?;
     }
-    if let Some(table) = table(diff) {
+    if let Some(table) = table(rows(diff)) {
         table.write(out)?;
         writeln!(out)?;
     }
@@ -44,7 +44,7 @@ pub fn markdown(out: &mut Output, diff: &Diff<'_>) -> io::Result<()> {
     list(out, NEW, chains(&diff.new_chains))?;
     list(out, UNDECIDED, chains(&diff.undecided_chains))?;
     list(out, CLOSED, diff.closed_chains.iter().map(ToString::to_string).collect())?;
-    if let Some(table) = table(diff) {
+    if let Some(table) = table(merged(rows(diff))) {
         writeln!(out, "\n### Rights\n")?;
         table.write_markdown(out)?;
     }
@@ -74,23 +74,53 @@ fn chain(diff: &Diff<'_>, link: &Link<'_>) -> String {
     format!("{} {}{}", link.subject, links.take(MOST).map(with_bindings).join(", then "), rest.unwrap_or_default())
 }
 
-fn table(diff: &Diff<'_>) -> Option<Table> {
-    let mut table = Table::new(["CHANGE", "SUBJECT", "TYPE", "NAMESPACE", "VERBS", "RESOURCE", "NAME", "BINDING"]);
+const COLUMNS: [&str; 8] = ["CHANGE", "SUBJECT", "TYPE", "NAMESPACE", "VERBS", "RESOURCE", "NAME", "BINDING"];
+const RESOURCE: usize = 5;
+
+type Row = ([String; 8], Tone);
+
+fn rows(diff: &Diff<'_>) -> Vec<Row> {
+    let mut rows = Vec::new();
     for (changes, words, tone) in
         [(&diff.gains, ["may gain", "gains"], Tone::Bad), (&diff.losses, ["may lose", "loses"], Tone::Good)]
     {
         for Change { subject, namespace, rule, binding, certain, .. } in changes {
             let cells = [
+                words[usize::from(*certain)].into(),
                 subject.qualified(),
                 subject.kind.into(),
                 if namespace.is_empty() { "*" } else { namespace }.into(),
-                rule.verbs.join(","),
+                rule.verbs.iter().sorted().join(","),
                 rule.permissions().next().map(|permission| resource_name(&permission)).unwrap_or_default(),
                 rule.resource_names.join(","),
                 format!("{}/{}", binding.kind, binding.name),
             ];
-            table.row([Cell::new(words[usize::from(*certain)], tone)].into_iter().chain(cells.map(Cell::from)));
+            rows.push((cells, tone));
         }
+    }
+    rows
+}
+
+/// One binding to `edit` changes some seventy resources. Where cells wrap, those with the same verbs share a row.
+fn merged(rows: Vec<Row>) -> Vec<Row> {
+    let (mut merged, mut places) = (Vec::<Row>::new(), HashMap::new());
+    for (mut cells, tone) in rows {
+        let resource = std::mem::take(&mut cells[RESOURCE]);
+        let place = *places.entry(cells.clone()).or_insert_with(|| {
+            merged.push((cells, tone));
+            merged.len() - 1
+        });
+        let listed = &mut merged[place].0[RESOURCE];
+        listed.push_str(if listed.is_empty() { "" } else { ", " });
+        listed.push_str(&resource);
+    }
+    merged
+}
+
+fn table(rows: Vec<Row>) -> Option<Table> {
+    let mut table = Table::new(COLUMNS);
+    for ([change, rest @ ..], tone) in rows {
+        table.row([Cell::new(change, tone)].into_iter().chain(rest.map(Cell::from)));
     }
     Some(table).filter(|table| !table.is_empty())
 }

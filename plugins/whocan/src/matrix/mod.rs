@@ -72,6 +72,7 @@ struct Part<'a> {
 
 pub fn run(args: &Args, flags: &StateArgs, out: &mut Output) -> anyhow::Result<Exit> {
     let mut state = load::open_in_scope(&flags.as_self())?;
+    state.check_namespace(flags)?;
     let rbac = load::index(&mut state)?;
     let identity = match args.target.as_deref().map(|typed| (typed, subject(&rbac, typed))) {
         None => Identity::asked(&state, flags)?,

@@ -7,6 +7,7 @@ use std::io::{self, Write};
 use gatehouse_common::program::{Exit, Output};
 use gatehouse_common::render::{Table, safe};
 use gatehouse_common::state::StateArgs;
+use gatehouse_model::Lookup;
 use gatehouse_rbac::{Binding, MASTERS, Rbac, Rule, Subject};
 use itertools::Itertools;
 use serde::Serialize;
@@ -70,6 +71,8 @@ struct Answer<'a> {
     question: &'a Question,
     role_bindings: Vec<Match<'a>>,
     cluster_role_bindings: Vec<Match<'a>>,
+    /// Bindings whose roles could not be read.
+    undecided: Vec<Match<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     service_accounts: Option<Vec<expand::Account>>,
 }
@@ -90,6 +93,7 @@ struct Match<'a> {
 pub fn run(args: &Args, flags: &StateArgs, out: &mut Output) -> anyhow::Result<Exit> {
     let words = [&args.verb, &args.target, &args.subresource].map(Option::as_deref);
     let mut state = load::open_in_scope(flags)?;
+    state.check_namespace(flags)?;
     let mut rbac = load::index(&mut state)?;
     let question = Question::parse(&rbac, words, state.scope())?;
     let scope = question.namespace.as_deref();
@@ -105,7 +109,9 @@ pub fn run(args: &Args, flags: &StateArgs, out: &mut Output) -> anyhow::Result<E
         limits.assumptions.push(format!("the group {MASTERS} is allowed everything, with or without a binding"));
     }
     let service_accounts = args.expand.then(|| expand::accounts(&mut state, subjects(), &mut limits)).transpose()?;
-    let answer = Answer { question: &question, role_bindings, cluster_role_bindings, service_accounts };
+    let unread = in_scope().filter(|binding| matches!(rbac.role_of(binding), Lookup::Unknown(_)));
+    let undecided = unread.map(|binding| Match::new(binding, Vec::new())).collect();
+    let answer = Answer { question: &question, role_bindings, cluster_role_bindings, undecided, service_accounts };
     let format = match args.output {
         Some(Layout::Json) => Format::Json,
         Some(Layout::Yaml) => Format::Yaml,
@@ -118,14 +124,18 @@ pub fn run(args: &Args, flags: &StateArgs, out: &mut Output) -> anyhow::Result<E
 impl<'a> Match<'a> {
     fn of(rbac: &'a Rbac, binding: &'a Binding, question: &Question) -> Option<Self> {
         let rules = rbac.rules_of(binding).iter().filter(|rule| question.is_allowed_by(rule)).collect_vec();
-        (!rules.is_empty() && !binding.subjects.is_empty()).then(|| Self {
+        (!rules.is_empty() && !binding.subjects.is_empty()).then(|| Self::new(binding, rules))
+    }
+
+    fn new(binding: &'a Binding, rules: Vec<&'a Rule>) -> Self {
+        Self {
             binding,
             name: binding.name(),
             namespace: binding.namespace(),
             role_ref: (&binding.role_ref).into(),
             subjects: binding.subjects.iter().map_into().collect(),
             rules,
-        })
+        }
     }
 }
 
@@ -136,7 +146,23 @@ impl Answer<'_> {
             writeln!(out)?;
         }
         self.write_table(out, "ClusterRoleBinding", &self.cluster_role_bindings, wide, partial)?;
+        self.write_undecided(out)?;
         self.service_accounts.as_ref().map_or(Ok(()), |accounts| expand::write(out, accounts))
+    }
+
+    fn write_undecided(&self, out: &mut Output) -> io::Result<()> {
+        let mut table = Table::new(["BINDING", "ROLE", "NAMESPACE", "SUBJECT", "TYPE", "SA-NAMESPACE"]);
+        for Match { binding, name, namespace, .. } in &self.undecided {
+            let role = binding.role_ref.to_string();
+            for subject in &binding.subjects {
+                table.row([*name, &role, namespace, &subject.name, subject.kind.as_str(), &subject.namespace]);
+            }
+        }
+        if table.is_empty() {
+            return Ok(());
+        }
+        writeln!(out, "\nThese may allow it too; their roles could not be read:")?;
+        table.write(out)
     }
 
     fn write_table(

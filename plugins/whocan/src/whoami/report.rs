@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use gatehouse_common::cluster::Client;
 use gatehouse_common::program::Exit;
-use gatehouse_common::render::{Cell, Table, Tone};
+use gatehouse_common::render::{API_VERSION, Cell, Table, Tone};
 use gatehouse_model::UserInfo;
 use jiff::Timestamp;
 use serde::Serialize;
@@ -35,7 +35,7 @@ pub struct Report {
 
 impl Report {
     pub fn new(credentials: Vec<Details>) -> Self {
-        Self { api_version: "gatehouse/v1", kind: "WhoAmI", credentials, ..Self::default() }
+        Self { api_version: API_VERSION, kind: "WhoAmI", credentials, ..Self::default() }
     }
 
     pub fn connected(&mut self, client: &Client) {

@@ -28,6 +28,17 @@ impl Error {
         self.code() == Some(403)
     }
 
+    /// For a gap, which names what was asked for. RBAC's refusal says that again at length, and only the user is news.
+    pub fn as_reason(&self) -> String {
+        let text = self.to_string();
+        let plain = text.split_once(" is forbidden: ").filter(|_| self.is_forbidden()).and_then(|(_, refusal)| {
+            let (user, request) = refusal.split_once(" cannot ")?;
+            // What follows a colon is the authorizer's own explanation.
+            (!request.contains(": ")).then(|| format!("forbidden to {user}"))
+        });
+        plain.unwrap_or(text)
+    }
+
     pub fn is_unauthorized(&self) -> bool {
         self.code() == Some(401)
     }

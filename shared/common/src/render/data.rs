@@ -6,6 +6,9 @@ use serde::Serialize;
 
 use super::text::is_unsafe;
 
+/// The `apiVersion` of every document that the plugins print. Files that they read back have versions of their own.
+pub const API_VERSION: &str = "gatehouse/v1";
+
 const BUFFER: usize = 64 << 10;
 
 /// Indented, with a final newline.

@@ -12,7 +12,7 @@ mod text;
 
 pub(crate) use colour::paint_stderr;
 pub use colour::{Tone, paint};
-pub use data::{json, yaml};
+pub use data::{API_VERSION, json, yaml};
 pub use file::{PRIVATE, SHARED, write_file};
 pub use progress::Progress;
 pub use table::{Cell, Table};

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use unicode_width::UnicodeWidthStr;
 
-use super::{Tone, csv_cell, markdown, paint, safe};
+use super::{Tone, markdown, paint, safe};
 
 const GAP: usize = 3;
 
@@ -108,23 +108,13 @@ impl Table {
     }
 
     pub fn write_markdown(&self, out: &mut (impl Write + ?Sized)) -> io::Result<()> {
-        for (index, mut row) in self.rows().enumerate() {
-            row.try_for_each(|(text, _)| write!(out, "| {} ", markdown(text)))?;
-            writeln!(out, "|")?;
+        for (index, row) in self.rows().enumerate() {
+            markdown_row(out, row.map(|(text, _)| text))?;
             if index == 0 {
-                writeln!(out, "{}|", "|---".repeat(self.columns))?;
+                markdown_rule(out, self.columns)?;
             }
         }
         Ok(())
-    }
-
-    pub fn write_csv(&self, out: &mut (impl Write + ?Sized)) -> io::Result<()> {
-        let mut csv = csv::Writer::from_writer(out);
-        for mut row in self.rows() {
-            row.try_for_each(|(text, _)| csv.write_field(csv_cell(text).as_bytes()))?;
-            csv.write_record(None::<&str>)?;
-        }
-        csv.flush()
     }
 
     fn push(&mut self, cell: &Cell<'_>) {
@@ -141,6 +131,19 @@ impl Table {
             })
         })
     }
+}
+
+pub(super) fn markdown_row<'a>(
+    out: &mut (impl Write + ?Sized),
+    cells: impl IntoIterator<Item = &'a str>,
+) -> io::Result<()> {
+    cells.into_iter().try_for_each(|text| write!(out, "| {} ", markdown(text)))?;
+    writeln!(out, "|")
+}
+
+/// The line under the headers.
+pub(super) fn markdown_rule(out: &mut (impl Write + ?Sized), columns: usize) -> io::Result<()> {
+    writeln!(out, "{}|", "|---".repeat(columns))
 }
 
 fn width(text: &str) -> usize {

@@ -21,7 +21,7 @@ fn report_as(name: &str) -> String {
     let pod = gatehouse_manifest::parse("./my app/pod.yaml", text).unwrap().remove(0);
     let statuses = [Status::Fail, Status::Pass, Status::Skip, Status::Warn, Status::Error, Status::Unknown];
     let finding = |status| Finding { status, ..Finding::new("p/r", Severity::High, pod.id().clone(), "no") };
-    let mut findings = statuses.map(finding);
+    let mut findings = Vec::from(statuses.map(finding));
     (findings[0].origin, findings[0].field) = (pod.origin().clone(), Some("spec.hostPID".into()));
     (findings[0].fix, findings[0].fingerprint) = (Some("drop it".into()), Some("abc".into()));
     (findings[5].message, findings[5].object.name) = (HOSTILE.into(), HOSTILE.into());

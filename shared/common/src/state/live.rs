@@ -120,13 +120,14 @@ impl Live {
             let broken = snapshot.discovery().broken_groups.iter().any(|broken| broken == group);
             return broken.then(|| format!("the API group {group} is not answering"));
         };
+        let error = error.as_reason();
         if need.namespace.is_some() || need.name.is_some() {
-            return Some(error.to_string());
+            return Some(error);
         }
         let lists = snapshot.loaded().filter(|part| part.kind == need.kind && part.name.is_none());
         let seen: Vec<&str> = lists.filter_map(|part| part.namespace.as_deref()).collect();
         Some(match seen.len() {
-            0 => error.to_string(),
+            0 => error,
             1..=5 => format!("{error} (read only in {})", seen.join(", ")),
             count => format!("{error} (read only in {count} namespaces)"),
         })

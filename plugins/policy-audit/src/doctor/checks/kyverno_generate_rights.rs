@@ -1,7 +1,10 @@
+use std::collections::BTreeSet;
+
 use gatehouse_kyverno::Generation;
-use gatehouse_model::{Access, ApiResource, Authorizer, Object, Severity, UserInfo, kinds, workload};
+use gatehouse_model::{Access, ApiResource, Authorizer, Object, PolicyInfo, Severity, UserInfo, kinds, workload};
 use serde_json::json;
 
+use crate::doctor::generated::Expected;
 use crate::doctor::{Check, Checked, Exam, Found};
 
 pub const CHECK: Check = Check {
@@ -11,44 +14,81 @@ pub const CHECK: Check = Check {
     run,
 };
 
+/// Something that a policy makes the background controller write.
+struct Write<'a> {
+    /// Empty for a GeneratingPolicy, which has no rules.
+    rule: &'a str,
+    field: &'a str,
+    api_version: &'a str,
+    kind: &'a str,
+    namespace: &'a str,
+    synchronize: bool,
+}
+
 fn run(exam: &Exam<'_>, found: &mut Found) -> Checked {
     exam.each_kyverno_policy(found, |policy, found| {
-        for generation in exam.kyverno()?.generations().iter().filter(|generation| generation.policy == policy.name) {
-            let Generation { rule, api_version, kind, namespace, .. } = generation;
+        let writes = writes(exam, policy)?;
+        if writes.is_empty() {
+            return Ok(());
+        }
+        let (controller, mut raised) = (controller(exam)?, BTreeSet::new());
+        for Write { rule, field, api_version, kind, namespace, synchronize } in writes {
             if [api_version, kind].iter().any(|text| text.contains("{{")) {
                 return Err(format!("what {}/{rule} generates depends on the request", policy.name));
             }
             let served = exam.state.discovery().find(api_version, kind).map(|resource| ApiResource::clone(resource));
             let resource = served.unwrap_or_else(|| ApiResource::guess(api_version, kind, true));
             let namespace = if namespace.contains("{{") || !resource.namespaced { "" } else { namespace };
-            let controller = controller(exam)?;
             let mut lacking = Vec::new();
-            for verb in
-                ["get", "create"].into_iter().chain(["update", "delete"].into_iter().filter(|_| generation.synchronize))
-            {
+            for verb in ["get", "create"].into_iter().chain(["update", "delete"].into_iter().filter(|_| synchronize)) {
                 let access =
                     Access { verb, group: &resource.group, resource: &resource.plural, namespace, ..Access::default() };
                 lacking.extend((!exam.rbac().allows(&controller, &access)?).then_some(verb));
             }
-            if !lacking.is_empty() {
+            if !lacking.is_empty() && raised.insert((rule, kind)) {
+                let who = if rule.is_empty() { "the policy".into() } else { format!("rule {rule}") };
+                let (user, verbs) = (&controller.username, lacking.join(", "));
                 found
                     .raise(
                         &policy.object,
-                        format!("rule {rule} cannot generate its {kind}, and the trigger is admitted all the same"),
+                        format!("{who} cannot generate its {kind}, and the trigger is admitted all the same"),
                     )
                     .part(format!("{rule} {kind}"))
-                    .field(&generation.field)
-                    .evidence(format!(
-                        "{} may not {} {}",
-                        controller.username,
-                        lacking.join(", "),
-                        resource.qualified()
-                    ))
+                    .field(field)
+                    .evidence(format!("{user} may not {verbs} {}", resource.qualified()))
                     .fix(format!("apply this ClusterRole:\n{}", role(&resource).trim_end()));
             }
         }
         Ok(())
     })
+}
+
+/// A rule declares what it makes. A GeneratingPolicy computes it, so that is learnt from the triggers that exist.
+fn writes<'a>(exam: &'a Exam<'_>, policy: &PolicyInfo) -> Result<Vec<Write<'a>>, String> {
+    if !policy.object.kind().ends_with("GeneratingPolicy") {
+        let declared = exam.kyverno()?.generations().iter().filter(|generation| generation.policy == policy.name);
+        let write = |it: &'a Generation| Write {
+            rule: &it.rule,
+            field: &it.field,
+            api_version: &it.api_version,
+            kind: &it.kind,
+            namespace: &it.namespace,
+            synchronize: it.synchronize,
+        };
+        return Ok(declared.map(write).collect());
+    }
+    let made = exam.generated().iter().flatten().filter(|expected| expected.rule == policy.name);
+    let writes = made.map(|Expected { object, synchronize, .. }| Write {
+        rule: "",
+        field: "spec.generate",
+        api_version: object.api_version(),
+        kind: object.kind(),
+        namespace: object.namespace(),
+        synchronize: *synchronize,
+    });
+    Some(writes.collect::<Vec<_>>())
+        .filter(|writes| !writes.is_empty())
+        .ok_or_else(|| format!("what {} generates is unknown: it makes nothing from the objects at hand", policy.name))
 }
 
 const CONTROLLER: &str = "kyverno-background-controller";

@@ -4,6 +4,7 @@ use super::Check;
 
 mod binding_no_params;
 mod binding_no_policy;
+mod gatekeeper_no_webhook;
 mod kyverno_deprecated_kind;
 mod kyverno_generate_rights;
 mod kyverno_generated_drifted;
@@ -65,6 +66,7 @@ pub const CHECKS: &[Check] = &[
     kyverno_generated_drifted::CHECK,
     kyverno_generated_unguarded::CHECK,
     kyverno_deprecated_kind::CHECK,
+    gatekeeper_no_webhook::CHECK,
     report_stale::CHECK,
     report_orphaned::CHECK,
     policy_no_binding::CHECK,

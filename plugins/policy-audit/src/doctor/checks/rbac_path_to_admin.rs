@@ -1,5 +1,5 @@
-use gatehouse_model::Severity;
-use gatehouse_rbac::{Chains, Target};
+use gatehouse_model::{Severity, workload};
+use gatehouse_rbac::{Chains, Step, StepKind, Subject, SubjectKind, Target};
 
 use crate::doctor::{Check, Checked, Exam, Found};
 
@@ -31,11 +31,26 @@ fn run(exam: &Exam<'_>, found: &mut Found) -> Checked {
             &binding.object,
             format!("{} {} cluster-admin", link.subject, if named { "is" } else { "can become" }),
         );
-        issue.part(link.subject.to_string()).severity(if named { Severity::Info } else { CHECK.severity });
-        issue.fix(
-            "narrow this binding if that is not meant; `kubectl who-can become` finds the one that cuts most chains",
-        );
+        // An admission controller cannot work without its webhook. Whoever can become it is a finding of their own.
+        let by_webhook = |step: &Step<'_>| matches!(step.kind, StepKind::MutatingWebhook | StepKind::ValidatingWebhook);
+        let inherent = link.steps.first().is_some_and(by_webhook) && serves_a_webhook(exam, &link.subject);
+        issue.part(link.subject.to_string()).severity(if named || inherent { Severity::Info } else { CHECK.severity });
+        issue.fix(if inherent {
+            "it serves a webhook and needs that right, so guard its namespace as you do kube-system"
+        } else {
+            "narrow this binding if that is not meant; `kubectl who-can become` finds the one that cuts most chains"
+        });
         chains.steps(link).take(8).for_each(|step| _ = issue.evidence(step.to_string()));
     }
     chains.gaps.into_iter().next().map_or(Ok(()), Err)
+}
+
+fn serves_a_webhook(exam: &Exam<'_>, subject: &Subject) -> bool {
+    let at_home = exam.webhooks.iter().filter(|webhook| {
+        webhook.client_config.service.as_ref().is_some_and(|service| service.namespace == subject.namespace)
+    });
+    let backends = at_home.flat_map(|webhook| exam.backends(webhook).unwrap_or_default());
+    let mut templates = backends.filter_map(|object| workload::template(object.json()));
+    subject.kind == SubjectKind::ServiceAccount
+        && templates.any(|template| workload::service_account(&template["spec"]) == subject.name)
 }

@@ -1,4 +1,4 @@
-use gatehouse_model::Severity;
+use gatehouse_model::{Labels, Severity};
 
 use crate::doctor::exam::fails_closed;
 use crate::doctor::{Check, Checked, Exam, Found};
@@ -12,6 +12,11 @@ pub const CHECK: Check = Check {
 
 fn run(exam: &Exam<'_>, found: &mut Found) -> Checked {
     exam.each_webhook(found, |webhook, found| {
+        // One that objects or namespaces opt into by a label is spared the rest.
+        let selectors = [&webhook.resources.object_selector, &webhook.resources.namespace_selector];
+        if selectors.iter().any(|selector| !selector.matches(&Labels::new())) {
+            return Ok(());
+        }
         let catches_all = |groups: &[String], resources: &[String]| {
             groups.iter().any(|group| group == "*" || group.is_empty())
                 && resources.iter().any(|it| it == "*" || it == "*/*")

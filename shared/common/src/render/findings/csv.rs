@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{Located, Report};
+use super::{Report, all};
 use crate::render::csv_cell;
 
 const COLUMNS: &str = "status,severity,id,context,apiVersion,kind,namespace,name,message,evidence,fix,field,file,line";
@@ -15,7 +15,8 @@ pub fn write(out: &mut dyn Write, report: &Report<'_>) -> io::Result<()> {
     };
     let mut columns = COLUMNS.split(',');
     row(std::array::from_fn(|_| columns.next().unwrap_or_default()))?;
-    for Located { finding, place } in report.all() {
+    for located in report.located(all) {
+        let (finding, place) = (&located.finding, located.place());
         row([
             finding.status.as_str(),
             finding.severity.as_str(),

@@ -4,20 +4,22 @@ use std::io::{self, Write};
 
 use gatehouse_model::finding::Status;
 
-use super::{Located, Report, details, subject};
+use super::{Located, Report, all, details, subject};
 use crate::render::xml;
 
 pub fn write(out: &mut dyn Write, report: &Report<'_>) -> io::Result<()> {
+    let counts = report.counts();
+    let count = |status| counts.get(&status).copied().unwrap_or_default();
     let totals = format!(
         r#"name="{}" tests="{}" failures="{}" errors="{}""#,
         xml(report.tool),
-        report.findings.len() + report.gaps.len(),
-        report.count(Status::Fail),
-        report.count(Status::Error) + report.count(Status::Unknown) + report.gaps.len(),
+        counts.values().sum::<usize>() + report.gaps.len(),
+        count(Status::Fail),
+        count(Status::Error) + count(Status::Unknown) + report.gaps.len(),
     );
     writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
-    writeln!(out, "<testsuites {totals}>\n  <testsuite {totals} skipped=\"{}\">", report.count(Status::Skip))?;
-    for located in report.all() {
+    writeln!(out, "<testsuites {totals}>\n  <testsuite {totals} skipped=\"{}\">", count(Status::Skip))?;
+    for located in report.located(all) {
         case(out, &located)?;
     }
     for gap in report.gaps.iter().map(|gap| xml(gap)) {
@@ -27,7 +29,8 @@ pub fn write(out: &mut dyn Write, report: &Report<'_>) -> io::Result<()> {
     writeln!(out, "  </testsuite>\n</testsuites>")
 }
 
-fn case(out: &mut dyn Write, Located { finding, place }: &Located<'_>) -> io::Result<()> {
+fn case(out: &mut dyn Write, located: &Located) -> io::Result<()> {
+    let (finding, place) = (&located.finding, located.place());
     write!(out, r#"    <testcase classname="{}" name="{}""#, xml(&finding.id), xml(&subject(finding)))?;
     let body = || details(finding) + &place.map(|(file, line)| format!("\nAt {file}:{line}")).unwrap_or_default();
     let problem = |tag: &str, kind: &str| {

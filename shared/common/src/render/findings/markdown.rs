@@ -2,25 +2,32 @@
 
 use std::io::{self, Write};
 
-use gatehouse_model::finding::Status;
+use super::{Report, details, problems, subject};
+use crate::render::markdown;
+use crate::render::table::{markdown_row, markdown_rule};
 
-use super::{Located, Report, details, subject};
-use crate::render::{Table, markdown};
+const COLUMNS: [&str; 5] = ["Status", "Severity", "Check", "Object", "Message"];
 
 pub fn write(out: &mut dyn Write, report: &Report<'_>) -> io::Result<()> {
-    let statuses = [Status::Fail, Status::Error, Status::Unknown, Status::Warn, Status::Skip, Status::Pass];
-    let counts = statuses.map(|status| (report.count(status), status.as_str()));
-    let counts: Vec<_> = counts.iter().filter(|(n, _)| *n > 0).map(|(n, status)| format!("{n} {status}")).collect();
+    let counts: Vec<_> = report.counts().iter().map(|(status, n)| format!("{n} {}", status.as_str())).collect();
     let summary = if counts.is_empty() { "No findings".to_owned() } else { counts.join(", ") };
     writeln!(out, "## {}\n\n{summary}.", markdown(report.tool))?;
     if !report.gaps.is_empty() {
         writeln!(out, "\n**The view was partial:**\n")?;
         report.gaps.iter().try_for_each(|gap| writeln!(out, "- {}", markdown(gap)))?;
     }
-    let mut table = Table::new(["Status", "Severity", "Check", "Object", "Message"]);
-    for Located { finding, place } in report.problems() {
+    for (index, located) in report.located(problems).enumerate() {
+        if index == 0 {
+            writeln!(out)?;
+            markdown_row(out, COLUMNS)?;
+            markdown_rule(out, COLUMNS.len())?;
+        }
+        let (finding, place) = (&located.finding, located.place());
         let object = subject(finding) + &place.map(|(file, line)| format!("\n{file}:{line}")).unwrap_or_default();
-        table.row([finding.status.as_str(), finding.severity.as_str(), &finding.id, &object, &details(finding)]);
+        markdown_row(
+            out,
+            [finding.status.as_str(), finding.severity.as_str(), &finding.id, &object, &details(finding)],
+        )?;
     }
-    if table.is_empty() { Ok(()) } else { writeln!(out).and_then(|()| table.write_markdown(out)) }
+    Ok(())
 }

@@ -8,7 +8,7 @@ use gatehouse_model::finding::Status;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::{Located, Report, details, is_problem, subject};
+use super::{Located, Report, details, problems, subject};
 
 #[derive(Serialize)]
 struct Log<'a> {
@@ -28,11 +28,11 @@ struct Run<'a> {
 
 pub fn write(out: &mut dyn Write, report: &Report<'_>) -> io::Result<()> {
     let mut severities = BTreeMap::new();
-    for finding in report.findings.iter().filter(|finding| is_problem(finding)) {
-        let highest = severities.entry(finding.id.as_str()).or_insert(finding.severity);
+    for finding in report.findings.chosen(problems) {
+        let highest = severities.entry(finding.id).or_insert(finding.severity);
         *highest = finding.severity.max(*highest);
     }
-    let rules: Vec<_> = severities.into_iter().map(|(id, severity)| rule(id, severity)).collect();
+    let rules: Vec<_> = severities.into_iter().map(|(id, severity)| rule(&id, severity)).collect();
     let gaps: Vec<_> = report.gaps.iter().map(|gap| json!({"level": "warning", "message": message(gap)})).collect();
     let run = Run {
         tool: json!({"driver": {"name": report.tool, "version": env!("CARGO_PKG_VERSION"), "rules": rules}}),
@@ -50,10 +50,11 @@ fn rule(id: &str, severity: Severity) -> Value {
 }
 
 fn results<S: Serializer>(report: &&Report<'_>, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(report.problems().map(|located| result(&located)))
+    serializer.collect_seq(report.located(problems).map(|located| result(&located)))
 }
 
-fn result(Located { finding, place }: &Located<'_>) -> Value {
+fn result(located: &Located) -> Value {
+    let finding = &located.finding;
     let level = match (finding.status, finding.severity) {
         (_, Severity::Info) | (Status::Fail | Status::Warn, Severity::Low) => "note",
         (Status::Fail, Severity::High | Severity::Critical) | (Status::Error, _) => "error",
@@ -63,8 +64,8 @@ fn result(Located { finding, place }: &Located<'_>) -> Value {
     // GitHub refuses a result with no file, so an object of a live cluster gets a path made of its names.
     let context = finding.context.as_deref().unwrap_or("cluster");
     let names = [context, &object.namespace, &object.kind, &object.name].into_iter().filter(|name| !name.is_empty());
-    let (uri, line) = match place {
-        Some((file, line)) => (file_uri(file), *line),
+    let (uri, line) = match located.place() {
+        Some((file, line)) => (file_uri(file), line),
         None => (names.map(encode).collect::<Vec<_>>().join("/"), 1),
     };
     let mut result = json!({
