@@ -197,3 +197,19 @@ fn the_vault_injector_is_no_policy_to_enforce() {
     let document = run_with_input(plugin("policy-audit").args(words), objects).json();
     assert_eq!(column(&document["policies"], &["/source"]), ["PodSecurity", "Kyverno"]);
 }
+
+#[test]
+fn a_rule_about_other_requests_is_not_ready_for_skipping_ours() {
+    let objects = |policy| [policy, deployment("shop", "web", "a:latest"), pod("shop", "bare", "a:1")];
+    let mut deletions = tags();
+    deletions["spec"]["rules"][0]["preconditions"] =
+        json!({"all": [{"key": "{{request.operation}}", "operator": "Equals", "value": "DELETE"}]});
+    assert!(audit(&objects(deletions), "readiness").exits(3).stdout.contains("it matched nothing"));
+
+    let mut updates = tags();
+    updates["spec"]["rules"][0]["match"]["any"] =
+        yaml("[{resources: {kinds: [Pod], names: [bare]}}, {resources: {kinds: [Deployment], operations: [UPDATE]}}]");
+    updates["spec"]["rules"][0]["validate"] =
+        yaml("{allowExistingViolations: false, pattern: {spec: {X(selector): null}}}");
+    assert_eq!(states(&objects(updates), STATE), ["shop blocked"]);
+}

@@ -9,6 +9,7 @@ use gatehouse_model::{Action, Json, Operation, Outcome, PolicyInfo, Request, Rul
 use gatehouse_pod_security::{NamespacePolicy, PodSecurity, Standard};
 use rayon::prelude::*;
 
+use super::reading::Reading;
 use super::system::System;
 use super::{Case, Cell, Subject};
 use crate::estate::Catalog;
@@ -34,8 +35,8 @@ pub struct Judge<'a> {
     /// Each Pod Security standard among the chosen, with its place there.
     standards: Vec<(usize, Standard, PodSecurity)>,
     trial: Option<Standard>,
-    /// For each chosen policy, whether it may judge an update otherwise than a creation.
-    tells_updates: Vec<bool>,
+    /// Of each chosen policy.
+    readings: Vec<Reading>,
     mutating_webhooks: BTreeSet<&'a str>,
     system: System,
 }
@@ -52,7 +53,7 @@ impl<'a> Judge<'a> {
             catalog: Catalog::new(chosen.iter().copied().chain(chain.policies())),
             standards: standards.map(|(place, it)| (place, it, PodSecurity::everywhere(state, it))).collect(),
             trial,
-            tells_updates: chosen.iter().map(|policy| tells_updates(policy)).collect(),
+            readings: chosen.iter().map(|policy| Reading::of(policy)).collect(),
             mutating_webhooks: webhooks.map(|webhook| webhook["name"].text()).collect(),
             system: System::of(state),
         }
@@ -78,7 +79,7 @@ impl<'a> Judge<'a> {
     fn one(&self, unit: &Unit<'_>) -> BTreeMap<usize, Vec<Step>> {
         let mut by_policy = BTreeMap::<usize, Vec<Step>>::new();
         let mut admissions = unit.admissions(self.chain, self.state);
-        if self.tells_updates.contains(&true) {
+        if self.readings.iter().any(|reading| reading.tells_updates) {
             admissions.extend(unit.updates(&admissions, self.chain, self.state));
         }
         for admission in admissions {
@@ -103,7 +104,11 @@ impl<'a> Judge<'a> {
                     _ => {}
                 }
             }
-            for (place, mut step) in said.into_iter().filter(|(place, _)| !is_update || self.tells_updates[*place]) {
+            said.retain(|(place, step)| {
+                let Reading { tells_updates, awaits_others } = self.readings[*place];
+                (tells_updates || !is_update) && !(awaits_others && step.skipped == Some(Skipped::Condition))
+            });
+            for (place, mut step) in said {
                 if let Some(doubt) = doubt.as_ref().filter(|_| step.outcome != Outcome::Fail) {
                     let by = doubt.policy.as_deref().unwrap_or(doubt.source.as_str());
                     (step.outcome, step.message) =
@@ -148,15 +153,6 @@ impl<'a> Judge<'a> {
         }
         said
     }
-}
-
-/// A rollout updates its workload, and a condition may let every creation through and refuse that.
-fn tells_updates(policy: &PolicyInfo) -> bool {
-    policy.parts.iter().chain([&policy.object]).any(|object| {
-        let text = object.json()["spec"].to_string();
-        let names_a_write = text.contains("CREATE") || text.contains("UPDATE");
-        text.contains("oldObject") || (text.contains(".operation") && names_a_write)
-    })
 }
 
 impl Judgement {

@@ -4,6 +4,7 @@ mod enforce;
 mod except;
 mod judge;
 mod plan;
+mod reading;
 mod stale;
 mod system;
 mod view;
