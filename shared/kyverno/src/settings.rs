@@ -120,6 +120,13 @@ impl Settings {
         let list = |key: &str| {
             data[key].text().split(',').map(str::trim).filter(|item| !item.is_empty()).map(Into::into).collect()
         };
+        // Kyverno copies the ConfigMap's selectors to the webhooks that all policies share.
+        let registered = || {
+            let is_shared = |it: &&Value| {
+                matches!(it["name"].text().strip_prefix("validate.kyverno.svc-"), Some("fail" | "ignore"))
+            };
+            WebhookScope::deserialize(webhooks?.json()["webhooks"].items().iter().find(is_shared)?).ok()
+        };
         Self {
             config: config.cloned(),
             controller: controller.cloned(),
@@ -129,7 +136,7 @@ impl Settings {
             keeps_registry_implicit: data["enableDefaultRegistryMutation"] == "false",
             excluded: ["excludeUsernames", "excludeGroups", "excludeRoles", "excludeClusterRoles"].map(list),
             masked: data["resourceFilters"] == MASKED,
-            webhooks: serde_json::from_str(data["webhooks"].text()).unwrap_or_default(),
+            webhooks: serde_json::from_str(data["webhooks"].text()).ok().or_else(registered).unwrap_or_default(),
         }
     }
 
@@ -140,7 +147,7 @@ impl Settings {
 
     /// Why no policy sees this request. `Err` says why that is unknown. Background scans see everything.
     pub(crate) fn hides(&self, request: &Request, context: &Context<'_>) -> Result<Option<String>, String> {
-        if self.config.is_none() || context.mode == Mode::Background {
+        if context.mode == Mode::Background {
             return Ok(None);
         }
         if self.masked {

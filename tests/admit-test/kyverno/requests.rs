@@ -61,3 +61,22 @@ spec:
     let output = plane.run("admit-test", &args, pod).exits(1);
     assert!(output.stdout.contains(r#"ops has ["default"]"#), "{output:?}");
 }
+
+#[test]
+fn the_selectors_of_kyvernos_webhook_hide_requests() {
+    let others = "{key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system]}";
+    let webhooks = tempfile::NamedTempFile::new().unwrap();
+    let configuration = format!(
+        "apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {{name: kyverno-resource-validating-webhook-cfg}}
+webhooks: [{{name: validate.kyverno.svc-fail, namespaceSelector: {{matchExpressions: [{others}]}}}}]"
+    );
+    std::fs::write(webhooks.path(), configuration).unwrap();
+    let pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec: {containers: [{name: a, image: a}]}";
+    for (namespace, code) in [("shop", 1), ("kube-system", 0)] {
+        let mut command = gatehouse_testkit::plugin("admit-test");
+        command.args(["--from", "examples/kyverno/policies/images.yaml", "--from"]).arg(webhooks.path());
+        gatehouse_testkit::run_with_input(command.args(["-n", namespace, "-f", "-"]), pod).exits(code);
+    }
+}
