@@ -112,7 +112,7 @@ const VAULT: Engine = Engine {
     is_made_of: |object| {
         is_webhook_of(object, "vault") || (object.is(&kinds::DEPLOYMENT) && object.name().contains("agent-injector"))
     },
-    audits: false,
+    audits: true,
     mutates: true,
 };
 

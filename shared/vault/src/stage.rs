@@ -99,7 +99,7 @@ impl Stage for VaultInjector {
         }
     }
 
-    fn validate(&self, request: &Request, _: &Context<'_>, trace: &mut Trace) {
+    fn validate(&self, request: &Request, context: &Context<'_>, trace: &mut Trace) {
         let Some(path) = workload::template_path(&request.resource.group, &request.resource.kind) else { return };
         // What a built-in controller makes from a template has been told at the workload.
         let owners = request.object["metadata"]["ownerReferences"].items();
@@ -110,7 +110,12 @@ impl Stage for VaultInjector {
         for (rule, check) in mistakes::CHECKS {
             let step =
                 |it: mistakes::Mistake| Step::warn(Source::VaultInjector, it.message).field(it.field).fix(it.fix);
-            trace.steps.extend(check(&subject).into_iter().map(|mistake| step(mistake).policy(POLICY).rule(*rule)));
+            let mut steps: Vec<Step> = check(&subject).into_iter().map(step).collect();
+            // A scan counts passes too.
+            if steps.is_empty() && context.mode == Mode::Background {
+                steps.push(Step::pass(Source::VaultInjector, "").action(Action::Warn));
+            }
+            trace.steps.extend(steps.into_iter().map(|step| step.policy(POLICY).rule(*rule)));
         }
     }
 

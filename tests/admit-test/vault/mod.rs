@@ -83,3 +83,17 @@ fn mistakes_are_told_once_and_need_no_injector() {
     assert_eq!(failures(&answer["requests"][0], "VaultInjector").len(), 3);
     assert!(failures(&answer["requests"][0]["pods"], "VaultInjector").is_empty());
 }
+
+#[test]
+fn a_scan_reports_the_warnings() {
+    let scan = |file| run(plugin("policy-audit").arg("scan").args(CLUSTER).args(["--from", file, "-o", "json"]));
+    let results = |run: Run, result: &str| -> Vec<Value> {
+        let all = run.json()["results"].as_array().unwrap().clone();
+        let ours = all.into_iter().filter(|it| it["policy"] == "vault-annotations" && it["result"] == result);
+        ours.map(|it| it["rule"].clone()).collect()
+    };
+    let mut failed = results(scan("examples/vault/report.yaml").exits(1), "fail");
+    failed.sort_by_key(Value::to_string);
+    assert_eq!(failed, ["annotations-on-workload", "job-with-sidecar", "unknown-annotation"]);
+    assert_eq!(results(scan("examples/vault/orders.yaml"), "pass").len(), 8);
+}
