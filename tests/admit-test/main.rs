@@ -10,5 +10,6 @@ mod gatekeeper;
 mod kyverno;
 mod live;
 mod pod_security;
+mod secrets;
 mod suites;
 mod vault;

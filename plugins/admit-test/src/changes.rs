@@ -162,6 +162,11 @@ impl Change<'_> {
             || (kind == "Job" && job_label())
     }
 
+    /// Whether it is about the token's volume, whose name is random.
+    pub fn is_token(&self) -> bool {
+        self.path.iter().any(|it| matches!(it, Segment::Item(_, Some(name)) if name.starts_with("kube-api-access-")))
+    }
+
     /// Whether nearly every Pod or claim gets this, so that it tells the reader nothing.
     pub fn is_routine(&self) -> bool {
         let Some(added) = self.after.filter(|_| self.before.is_none()) else { return false };
@@ -172,13 +177,10 @@ impl Change<'_> {
             "spec.tolerations" => {
                 added["tolerationSeconds"] == 300 && added["key"].text().starts_with("node.kubernetes.io/")
             }
-            "spec.volumes" | "spec.containers.volumeMounts" | "spec.initContainers.volumeMounts" => {
-                added["name"].text().starts_with("kube-api-access-")
-            }
             "metadata.finalizers" => {
                 matches!(added.text(), "kubernetes.io/pvc-protection" | "kubernetes.io/pv-protection")
             }
-            _ => false,
+            _ => self.is_token(),
         }
     }
 

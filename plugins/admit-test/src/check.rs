@@ -64,6 +64,7 @@ pub fn run(args: &Args, source: &StateArgs, out: &mut Output) -> anyhow::Result<
         vault: args.vault,
         explain: args.verbose,
         pods: !args.no_pods,
+        ..Options::default()
     };
     let answers = judge::judge(&mut state, Question { objects: &objects, options, as_controller: args.as_controller })?;
     let report = Report { answers: &answers, verbose: args.verbose, show_defaults: args.show_defaults };

@@ -42,6 +42,9 @@ pub struct Pods {
     pub rollout: Vec<Step>,
     /// How many Pods would run at once.
     pub replicas: i64,
+    /// The Pod comes only once an old one has gone, or not yet at all. A dry-run of it that exceeds a quota then proves
+    /// nothing, and `rollout` has the answer.
+    pub replaces: bool,
     /// As [`Simulated::depends_on`], for `admission`.
     pub depends_on: Vec<usize>,
 }

@@ -174,6 +174,7 @@ impl Chain {
                 errors.into_iter().filter(|error| is_new(&error.field)).map(|it| types::step(it, schema, state)),
             );
         }
+        self.options.observed.apply(&mut request.object);
         for (place, gate) in self.gates() {
             if !(skip.quota && matches!(place, Place::Plugin(plugin) if plugin.source == Source::ResourceQuota)) {
                 gate.validate(&request, &context, &mut trace);

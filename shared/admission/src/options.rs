@@ -1,6 +1,10 @@
 //! What the user chooses about a simulation.
 
+use std::sync::Arc;
+
 use gatehouse_model::UserInfo;
+
+use crate::Observed;
 
 /// What is done with the objects of a bundle.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,6 +32,7 @@ pub struct Options {
     pub explain: bool,
     /// Follow each workload to its Pods.
     pub pods: bool,
+    pub observed: Arc<Observed>,
 }
 
 impl Default for Options {
@@ -40,6 +45,7 @@ impl Default for Options {
             vault: false,
             explain: false,
             pods: true,
+            observed: Arc::default(),
         }
     }
 }

@@ -48,7 +48,10 @@ pub fn as_stored(mut value: Value, schema: &Schema) -> Value {
         schema.prepare(&mut value, &Value::Null);
         status.into_iter().for_each(|status| *value.at_mut(&["status"]) = status);
     }
-    value.get_mut("metadata").and_then(Value::as_object_mut).map(|metadata| metadata.remove("managedFields"));
+    if let Some(metadata) = value.get_mut("metadata").and_then(Value::as_object_mut) {
+        // A snapshot leaves `annotations` empty where it drops the last applied configuration.
+        metadata.retain(|key, field| key != "managedFields" && *field != json!({}));
+    }
     value
 }
 

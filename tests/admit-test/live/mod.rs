@@ -2,6 +2,7 @@
 
 mod misleads;
 mod requests;
+mod unseen;
 mod webhooks;
 
 use gatehouse_testkit::{ControlPlane, Run};

@@ -17,7 +17,7 @@ pub enum Basis {
 pub struct Answer {
     /// As it was read.
     pub input: Object,
-    /// With its namespace filled in.
+    /// With its namespace filled in, and its `generateName` where it has no name.
     pub id: ObjectRef,
     /// kubectl would send no request for it.
     pub unchanged: bool,
@@ -100,6 +100,10 @@ impl Answer {
     /// The object's own, then its Pods'.
     pub fn judgements(&self) -> impl Iterator<Item = &Judgement> {
         [&self.own].into_iter().chain(self.pods.as_ref().map(|pods| &pods.judgement))
+    }
+
+    pub fn judgements_mut(&mut self) -> impl Iterator<Item = &mut Judgement> {
+        [&mut self.own].into_iter().chain(self.pods.as_mut().map(|pods| &mut pods.judgement))
     }
 
     pub fn exit(&self) -> Exit {

@@ -1,34 +1,22 @@
 //! Puts simulated answers to the server.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::Context;
-use gatehouse_admission::{Admission, Chain, Simulated};
+use gatehouse_admission::{Admission, Chain, Observed, Options};
 use gatehouse_common::cluster::{Client, side_by_side};
 use gatehouse_common::program::InputErrors;
 use gatehouse_common::render::Progress;
 use gatehouse_common::state::State;
-use gatehouse_model::{Operation, Request, Snapshot, Source, Step, UserInfo};
+use gatehouse_model::{Outcome, Request, Snapshot, Source, Step, UserInfo, Verdict};
 use rayon::prelude::*;
 
 use super::reconcile::{Blind, reconcile};
-use super::server::{self, Heard, Word};
-use super::{Answer, Judgement, Question, answer};
-
-/// One request for the server: an object's own, or its Pod's.
-struct Trial {
-    request: Request,
-    role: Role,
-    /// What the simulation knew and the server will not.
-    unseen: Option<String>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Role {
-    Own,
-    PodAsUser,
-    PodAsController,
-}
+use super::server::{Heard, Word};
+use super::trial::{Role, Trial, trials};
+use super::{Answer, Question, answer};
+use crate::changes;
 
 /// Who the server takes the requests for. `None` on a server too old to say.
 pub fn identity(client: &Client) -> anyhow::Result<Option<UserInfo>> {
@@ -40,81 +28,87 @@ pub fn identity(client: &Client) -> anyhow::Result<Option<UserInfo>> {
     }
 }
 
-pub fn judge(
-    state: &mut State,
-    client: &Client,
-    question: &Question<'_>,
-    simulated: Vec<Simulated>,
-) -> anyhow::Result<Vec<Answer>> {
-    let trials: Vec<Trial> = simulated.iter().flat_map(|simulated| trials(state, question, simulated)).collect();
-    let progress = Progress::new("dry-runs", trials.len());
-    let heard = side_by_side(&trials, |trial| {
-        progress.advance(1);
-        trial.send(client, state.base())
-    });
-    drop(progress);
-    let heard: Vec<Heard> = heard.into_iter().collect::<anyhow::Result<_>>()?;
-    let as_seen = simulate_as_seen(state, question, &trials)?;
+/// A webhook may change a workload, and then the Pod of the changed workload. A last round takes both in.
+const ROUNDS: usize = 3;
 
-    let mut outcomes = trials.into_iter().zip(heard).zip(as_seen);
-    let mut settle = |judgement: &mut Judgement, kept: Vec<Step>| {
-        if let Some(((trial, heard), as_seen)) = outcomes.next() {
-            let blind = trial.unseen.zip(as_seen).map(|(reason, as_seen)| Blind { reason, as_seen });
-            reconcile(judgement, heard, blind, kept);
-        }
-    };
-    let answers = question.objects.iter().zip(simulated).map(|(input, mut simulated)| {
-        let rollout = simulated.pods.as_mut().map(|pods| std::mem::take(&mut pods.rollout)).unwrap_or_default();
-        let mut answer = answer(input, simulated);
-        settle(&mut answer.own, Vec::new());
-        if let Some(pods) = &mut answer.pods {
-            settle(&mut pods.judgement, rollout);
-        }
-        answer
-    });
-    Ok(answers.collect())
-}
+/// The last request of each object and of its Pod, and the reply.
+type Replies = HashMap<(usize, Role), (Request, Heard)>;
 
-fn trials(state: &State, question: &Question<'_>, simulated: &Simulated) -> Vec<Trial> {
-    let unseen = |depends_on: &[usize]| match depends_on.first().and_then(|place| question.objects.get(*place)) {
-        Some(earlier) => Some(format!("it has not stored {}", earlier.id())),
-        None => (!state.with().is_empty()).then(|| "it has not stored the objects of --with".to_owned()),
-    };
-    let request = &simulated.admission.request;
-    let own = Request { object: simulated.sent.clone(), ..request.clone() };
-    let mut trials = vec![Trial { request: own, role: Role::Own, unseen: unseen(&simulated.depends_on) }];
-    if let Some(pods) = &simulated.pods {
-        let mut pod = Request { object: pods.sent.clone(), ..pods.admission.request.clone() };
-        let mut unseen = unseen(&pods.depends_on);
-        if !question.as_controller {
-            pod.user = Arc::clone(&request.user);
-            unseen.get_or_insert_with(|| "it was asked as you, not as the controller (see --as-controller)".into());
-        } else if request.operation == Operation::Update {
-            unseen.get_or_insert_with(|| "it counts this Pod on top of those that run now".into());
-        }
-        let role = if question.as_controller { Role::PodAsController } else { Role::PodAsUser };
-        trials.push(Trial { request: pod, role, unseen });
-    }
-    trials
-}
+/// Simulates and dry-runs until the simulation has taken in all that the server showed: a sidecar that a webhook adds
+/// counts against quota for each replica, and the policies of `--with` judge it too.
+pub fn judge(state: &mut State, client: &Client, mut question: Question<'_>) -> anyhow::Result<Vec<Answer>> {
+    let (mut replies, mut answers) = (Replies::new(), Vec::new());
+    for _ in 0..ROUNDS {
+        let simulated = question.simulate(state)?;
+        let trials: Vec<Trial> =
+            simulated.iter().enumerate().flat_map(|(place, it)| trials(state, &question, place, it)).collect();
+        let heard = hear(client, state.base(), &trials, &mut replies)?;
+        let as_seen = simulate_as_seen(state, &question, &trials)?;
 
-impl Trial {
-    fn send(&self, client: &Client, cluster: &Snapshot) -> anyhow::Result<Heard> {
-        let resource = &self.request.resource;
-        if cluster.discovery().find(&resource.api_version(), &resource.kind).is_none() {
-            let message = format!("no matches for kind {:?} in version {:?}", resource.kind, resource.api_version());
-            let word = match cluster.discovery().broken_groups.contains(&resource.group) {
-                true => Word::Silent(format!("the API group {} is not answering", resource.group)),
-                false => Word::Refused(Box::new(Step::deny(Source::Validation, message))),
+        let (mut observed, mut news) = (Observed::clone(&question.options.observed), false);
+        let expected: Vec<bool> = simulated.iter().map(|it| it.admission.verdict() != Verdict::Denied).collect();
+        let mut rollouts = Vec::new();
+        answers.clear();
+        for (input, mut simulated) in question.objects.iter().zip(simulated) {
+            rollouts.push(simulated.pods.as_mut().map(|pods| std::mem::take(&mut pods.rollout)).unwrap_or_default());
+            answers.push(answer(input, simulated));
+        }
+        for ((trial, heard), as_seen) in trials.into_iter().zip(heard).zip(as_seen) {
+            let answer = &mut answers[trial.place];
+            let (judgement, beyond) = match (trial.role, &mut answer.pods) {
+                (Role::Own, _) | (_, None) => (&mut answer.own, Vec::new()),
+                (_, Some(pods)) => {
+                    let mut beyond = std::mem::take(&mut rollouts[trial.place]);
+                    // That one Pod fits says nothing of the others.
+                    let unread =
+                        |step: &mut Step| step.source == Source::ResourceQuota && step.outcome == Outcome::Unknown;
+                    beyond.extend(
+                        pods.judgement.steps.extract_if(.., |step| pods.replicas > 1 && trial.grows && unread(step)),
+                    );
+                    (&mut pods.judgement, beyond)
+                }
             };
-            return Ok(Heard { word, warnings: Vec::new() });
+            let foreseen = as_seen.as_ref().map_or(&judgement.result, Admission::stored);
+            if let Word::Admitted(Some(stored)) = &heard.word
+                && trial.bears_on_more()
+                && changes::between(foreseen, stored).iter().any(|change| !change.is_token())
+            {
+                observed.change(foreseen.clone(), stored.clone());
+                news = true;
+            }
+            let blind =
+                trial.unseen.zip(as_seen).map(|(why, seen)| Blind::new(why, seen, judgement, trial.needs_no_room));
+            reconcile(judgement, heard, blind, beyond);
         }
-        match self.role {
-            Role::Own => server::dry_run(client, &self.request),
-            Role::PodAsUser => server::dry_run_pod(client, &self.request),
-            Role::PodAsController => server::dry_run_pod(&client.impersonating(&self.request.user), &self.request),
+        // The last object has none after it to tell.
+        for (place, answer) in answers.iter().enumerate().rev().skip(1) {
+            let is_stored = answer.own.verdict() != Verdict::Denied;
+            news |= is_stored != expected[place] && observed.is_stored.insert(place, is_stored).is_none();
         }
+        if !news {
+            break;
+        }
+        question.options.observed = Arc::new(observed);
     }
+    Ok(answers)
+}
+
+/// The reply to each trial. None is sent twice.
+fn hear(client: &Client, cluster: &Snapshot, trials: &[Trial], replies: &mut Replies) -> anyhow::Result<Vec<Heard>> {
+    let is_known = |trial: &&Trial| {
+        let same = |sent: &Request| sent.operation == trial.request.operation && sent.object == trial.request.object;
+        replies.get(&(trial.place, trial.role)).is_some_and(|(sent, _)| same(sent))
+    };
+    let new: Vec<&Trial> = trials.iter().filter(|trial| !is_known(trial)).collect();
+    let progress = Progress::new("dry-runs", new.len());
+    let heard = side_by_side(&new, |trial| {
+        progress.advance(1);
+        trial.send(client, cluster)
+    });
+    for (trial, heard) in new.into_iter().zip(heard) {
+        replies.insert((trial.place, trial.role), (trial.request.clone(), heard?));
+    }
+    Ok(trials.iter().map(|trial| replies[&(trial.place, trial.role)].1.clone()).collect())
 }
 
 /// Simulates each request that the server cannot see in full as the server does see it: alone, on the stored state.
@@ -127,7 +121,8 @@ fn simulate_as_seen(
     if trials.iter().all(|trial| trial.unseen.is_none()) {
         return Ok(trials.iter().map(|_| None).collect());
     }
-    let chain = Chain::compile(state.base(), &question.options).map_err(InputErrors)?;
+    let options = Options { vault: false, ..question.options.clone() };
+    let chain = Chain::compile(state.base(), &options).map_err(InputErrors)?;
     loop {
         let cluster = state.base();
         let admit = |trial: &Trial| trial.unseen.as_ref().map(|_| chain.admit(trial.request.clone(), cluster));

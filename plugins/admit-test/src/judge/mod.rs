@@ -4,14 +4,17 @@ mod answer;
 mod live;
 mod reconcile;
 mod server;
+mod trial;
 
 use gatehouse_admission::{Chain, Options, Simulated, simulate};
 use gatehouse_common::program::InputErrors;
 use gatehouse_common::state::{State, StateArgs};
-use gatehouse_model::{Object, ObjectRef};
+use gatehouse_model::{Json, Object, ObjectRef};
 use rayon::prelude::*;
 
+use crate::secrets::Secrets;
 pub use answer::{Answer, Basis, Judgement, Pods, is_lost_agent};
+pub use reconcile::CANNOT_JUDGE;
 
 pub struct Question<'a> {
     pub objects: &'a [Object],
@@ -28,22 +31,30 @@ pub fn open(source: &StateArgs) -> anyhow::Result<State> {
 }
 
 /// One answer an object, in order, with Secrets' values taken out.
-pub fn judge(state: &mut State, mut question: Question<'_>) -> anyhow::Result<Vec<Answer>> {
+pub fn judge(state: &mut State, question: Question<'_>) -> anyhow::Result<Vec<Answer>> {
+    let mut answers = judge_with_secrets(state, question)?;
+    Secrets::hide(&mut answers, state.snapshot());
+    Ok(answers)
+}
+
+/// For comparing with what is expected. Nothing of these may be shown before [`Secrets`] has been over it.
+pub fn judge_with_secrets(state: &mut State, mut question: Question<'_>) -> anyhow::Result<Vec<Answer>> {
     let client = state.client().map(|client| match &question.options.user {
         Some(user) => client.impersonating(user),
         None => client.clone(),
     });
     if let Some(client) = &client {
         question.options.user = live::identity(client)?;
+        return live::judge(state, client, question);
     }
-    let simulated = state.resolve(|snapshot| simulate(question.objects, snapshot, &question.options))?;
-    let simulated = simulated.map_err(InputErrors)?;
-    let mut answers: Vec<Answer> = match &client {
-        Some(client) => live::judge(state, client, &question, simulated)?,
-        None => question.objects.par_iter().zip(simulated).map(|(input, simulated)| answer(input, simulated)).collect(),
-    };
-    crate::secrets::hide(&mut answers);
-    Ok(answers)
+    let simulated = question.simulate(state)?;
+    Ok(question.objects.par_iter().zip(simulated).map(|(input, simulated)| answer(input, simulated)).collect())
+}
+
+impl Question<'_> {
+    fn simulate(&self, state: &mut State) -> anyhow::Result<Vec<Simulated>> {
+        Ok(state.resolve(|snapshot| simulate(self.objects, snapshot, &self.options))?.map_err(InputErrors)?)
+    }
 }
 
 fn answer(input: &Object, simulated: Simulated) -> Answer {
@@ -53,9 +64,13 @@ fn answer(input: &Object, simulated: Simulated) -> Answer {
         judgement.steps.extend(pods.rollout);
         Pods { judgement, replicas: pods.replicas }
     });
+    let mut id = ObjectRef { namespace: request.namespace.clone(), ..input.id().clone() };
+    if id.name.is_empty() {
+        id.name = input.json()["metadata"]["generateName"].text().into();
+    }
     Answer {
         input: input.clone(),
-        id: ObjectRef { namespace: request.namespace.clone(), ..input.id().clone() },
+        id,
         unchanged: simulated.unchanged,
         own: Judgement::simulated(input.to_value(), simulated.admission),
         pods,

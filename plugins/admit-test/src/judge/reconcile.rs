@@ -8,18 +8,33 @@ use super::server::{Heard, SERVER, Word};
 use super::{Basis, Judgement};
 use crate::changes;
 
+/// Opens the note on an answer that is simulated for want of the server's.
+pub const CANNOT_JUDGE: &str = "the server cannot judge this, as ";
+
 /// The server was not shown the situation that was simulated.
 pub struct Blind {
-    /// Completes "the server cannot judge this, as …".
-    pub reason: String,
+    /// Completes [`CANNOT_JUDGE`].
+    reason: String,
     /// The simulation of what it was shown.
-    pub as_seen: Admission,
+    as_seen: Admission,
+    /// The gates would have met another object than the server's did.
+    changes_object: bool,
+    /// The Pod takes an old one's place or never starts, so that it needs no quota beside those that run.
+    needs_no_room: bool,
 }
 
 impl Blind {
+    pub fn new(reason: String, as_seen: Admission, judgement: &Judgement, needs_no_room: bool) -> Self {
+        let changes_object = !changes::between(as_seen.stored(), &judgement.result).is_empty();
+        Self { reason, as_seen, changes_object, needs_no_room }
+    }
+
     /// Whether the server met this obstacle too, and so has ruled on it.
     fn covers(&self, step: &Step) -> bool {
-        self.as_seen.trace.steps.iter().any(|seen| same(seen, step))
+        // A gate that we cannot evaluate may answer otherwise for another object. Rights do not turn on the object.
+        let may_differ =
+            step.outcome == Outcome::Unknown && self.changes_object && step.source != Source::Authorization;
+        !may_differ && self.as_seen.trace.steps.iter().any(|seen| same(seen, step))
     }
 
     /// Whether a refusal is owed to what the server could not see, such as the bundle's own Namespace.
@@ -29,11 +44,10 @@ impl Blind {
         (other_user && refusal.source == Source::Authorization)
             || self.as_seen.trace.steps.iter().filter(gone).any(|seen| [&seen.source, &SERVER].contains(&&refusal.source))
             // A webhook may have refused only because it saw the object without a change that it would have had.
-            || (matches!(refusal.source, Source::Webhook(_)) && self.changes_object(judgement))
-    }
-
-    fn changes_object(&self, judgement: &Judgement) -> bool {
-        !changes::between(self.as_seen.stored(), &judgement.result).is_empty()
+            || (matches!(refusal.source, Source::Webhook(_)) && self.changes_object)
+            || (self.needs_no_room && refusal.source == Source::ResourceQuota && refusal.message.contains("exceeded quota"))
+            // What is to be deleted comes from --with.
+            || (judgement.operation == Operation::Delete && refusal.source == SERVER && judgement.verdict() != Verdict::Denied)
     }
 }
 
@@ -44,14 +58,14 @@ pub fn reconcile(judgement: &mut Judgement, heard: Heard, blind: Option<Blind>, 
             judgement.steps.push(Step::unknown(SERVER, format!("the dry-run gave no verdict: {reason}")));
         }
         (Word::Admitted(stored), blind) => admit(judgement, stored, blind.as_ref()),
-        (Word::Refused(refusal), Some(blind)) if blind.explains(&refusal, judgement) => {
+        (Word::Refused(refusal, _), Some(blind)) if blind.explains(&refusal, judgement) => {
             // Quota is the last gate, so the server has passed all the others.
             if refusal.source == Source::ResourceQuota {
                 overrule(judgement, Some(&blind));
             }
-            judgement.notes.push(format!("the server cannot judge this, as {}", blind.reason));
+            judgement.notes.push(format!("{CANNOT_JUDGE}{}", blind.reason));
         }
-        (Word::Refused(refusal), _) => refuse(judgement, *refusal),
+        (Word::Refused(refusal, fields), _) => refuse(judgement, *refusal, fields),
     }
     add_warnings(judgement, heard.warnings);
     if Verdict::of(&beyond) > judgement.verdict() {
@@ -66,7 +80,7 @@ fn admit(judgement: &mut Judgement, stored: Option<Value>, blind: Option<&Blind>
         && stored["kind"] == "Pod"
         && judgement.operation == Operation::Create
         && gatehouse_vault::missing_agent(stored)
-        && blind.is_none_or(|blind| !blind.changes_object(judgement))
+        && blind.is_none_or(|blind| !blind.changes_object)
     {
         let message = "the Pod asks for the Vault agent and came back without it: the injector is down, not installed, \
                        or does not select this Pod";
@@ -74,7 +88,7 @@ fn admit(judgement: &mut Judgement, stored: Option<Value>, blind: Option<&Blind>
         judgement.steps.push(step.fix("run `kubectl policy-audit doctor` to check the injector"));
         judgement.effects.retain(|effect| !matches!(effect, Effect::VaultSecrets { .. }));
     }
-    match blind.filter(|blind| judgement.verdict() != Verdict::Admitted || blind.changes_object(judgement)) {
+    match blind.filter(|blind| judgement.verdict() != Verdict::Admitted || blind.changes_object) {
         Some(blind) => judgement.notes.push(format!("the server's dry-run passes, but {}", blind.reason)),
         None => {
             judgement.basis = Basis::Server;
@@ -102,7 +116,7 @@ fn overrule(judgement: &mut Judgement, blind: Option<&Blind>) {
     }
 }
 
-fn refuse(judgement: &mut Judgement, refusal: Step) {
+fn refuse(judgement: &mut Judgement, refusal: Step, fields: Vec<Step>) {
     let modelled = !matches!(refusal.source, Source::Validation | Source::Webhook(_) | SERVER);
     if modelled && judgement.verdict() == Verdict::Admitted {
         judgement.notes.push("the simulation admits this; the server's word wins".into());
@@ -112,14 +126,20 @@ fn refuse(judgement: &mut Judgement, refusal: Step) {
     judgement.effects.clear();
     // The verdict stands whatever these would have said.
     judgement.steps.retain(|step| !(step.outcome == Outcome::Unknown && step.source == refusal.source));
+    let refusals = if fields.is_empty() { vec![refusal] } else { fields };
     // The simulation's own step knows the field and the fix.
-    let known = judgement.steps.iter().position(|step| {
-        let same_policy = step.policy.is_some() && step.policy == refusal.policy;
-        step.blocks() && step.source == refusal.source && (same_policy || quotes(&refusal.message, step))
-    });
-    let first = known.map_or(refusal, |index| judgement.steps.remove(index));
+    let mut best = |refusal: Step| {
+        let known = judgement.steps.iter().position(|step| {
+            let same_policy = step.policy.is_some() && step.policy == refusal.policy;
+            let same_field = step.source == Source::Validation && step.field.is_some() && step.field == refusal.field;
+            let same_gate = [&step.source, &SERVER].contains(&&refusal.source);
+            step.blocks() && same_gate && (same_policy || same_field || quotes(&refusal.message, step))
+        });
+        known.map_or(refusal, |index| judgement.steps.remove(index))
+    };
+    let first: Vec<Step> = refusals.into_iter().map(&mut best).collect();
     let place = judgement.steps.iter().position(Step::blocks).unwrap_or(judgement.steps.len());
-    judgement.steps.insert(place, first);
+    judgement.steps.splice(place..place, first);
 }
 
 fn add_warnings(judgement: &mut Judgement, warnings: Vec<String>) {

@@ -10,25 +10,34 @@ use crate::explain::{self, Stage};
 /// For what the server says without naming a gate.
 pub const SERVER: Source = Source::Plugin("Server");
 
+#[derive(Clone)]
 pub struct Heard {
     pub word: Word,
     pub warnings: Vec<String>,
 }
 
+#[derive(Clone)]
 pub enum Word {
     /// With the object as it would be stored, where the server sends that.
     Admitted(Option<Value>),
-    Refused(Box<Step>),
+    /// With a step for each invalid field, where that is the cause.
+    Refused(Box<Step>, Vec<Step>),
     /// No verdict, and why.
     Silent(String),
 }
 
 /// `request.object` is what is sent: on update, the stored object with the change applied.
 pub fn dry_run(client: &Client, request: &Request) -> anyhow::Result<Heard> {
+    let mut stale = None;
     let change = match request.operation {
         Operation::Delete => Change::Delete,
         // `kubectl apply` patches, so that is the right to test. An empty patch still passes through admission.
-        Operation::Update => Change::MergePatch(merge_patch(&request.old_object, &request.object)),
+        Operation::Update => {
+            let mut patch = merge_patch(&request.old_object, &request.object);
+            // With it, a dump of an object that has moved on since would never reach admission.
+            stale = patch.get_mut("metadata").and_then(|metadata| metadata.as_object_mut()?.remove("resourceVersion"));
+            Change::MergePatch(patch)
+        }
         Operation::Create | Operation::Connect => Change::Create(request.object.clone()),
     };
     let mut reply = send(client, request, change);
@@ -36,13 +45,29 @@ pub fn dry_run(client: &Client, request: &Request) -> anyhow::Result<Heard> {
     if reply.as_ref().is_ok_and(already_exists) {
         reply = send(client, request, Change::Apply(request.object.clone()));
     }
-    read(reply, request)
+    let mut heard = read(reply, request)?;
+    // kubectl does set that.
+    heard.warnings.retain(|warning| !warning.contains("set propagationPolicy=Background"));
+    let outdated = "metadata.resourceVersion is out of date: remove it, or kubectl apply will report a conflict";
+    heard.warnings.extend(stale.filter(|version| !version.is_null()).map(|_| outdated.into()));
+    Ok(heard)
 }
 
 /// A controller's Pod is always new. If its name is taken, as a StatefulSet's is, admission was passed all the same.
 pub fn dry_run_pod(client: &Client, request: &Request) -> anyhow::Result<Heard> {
     match send(client, request, Change::Create(request.object.clone())) {
-        Ok(reply) if already_exists(&reply) => Ok(Heard { word: Word::Admitted(None), warnings: reply.warnings }),
+        Ok(reply) if already_exists(&reply) => {
+            // Only under a free name does the server show what admission made of it.
+            let mut twin = request.object.clone();
+            (twin["metadata"]["name"], twin["metadata"]["generateName"]) = ("".into(), request.name.clone().into());
+            let stored = send(client, request, Change::Create(twin)).ok().filter(Reply::is_success).map(|mut reply| {
+                for key in ["name", "generateName"] {
+                    *reply.body.at_mut(&["metadata", key]) = request.object["metadata"][key].clone();
+                }
+                reply.body
+            });
+            Ok(Heard { word: Word::Admitted(stored), warnings: reply.warnings })
+        }
         reply => read(reply, request),
     }
 }
@@ -80,6 +105,10 @@ fn refusal(reply: &Reply) -> anyhow::Result<Word> {
     if source == Some(Source::Authorization) && message.contains("cannot impersonate") {
         bail!("cannot act as that user: {message}");
     }
+    // The webhook would be called for the real request, and may well admit it.
+    if message.ends_with("does not support dry run") {
+        return Ok(Word::Silent(message.to_owned()));
+    }
     let from_the_server = reply.body["kind"] == "Status";
     let source = match (source, reply.code) {
         (None | Some(Source::Authentication), 401) => bail!(error()),
@@ -94,7 +123,13 @@ fn refusal(reply: &Reply) -> anyhow::Result<Word> {
         step.outcome = if diagnosis.malfunction { Outcome::Error } else { Outcome::Fail };
         step.fix = Some(diagnosis.fix);
     }
-    Ok(Word::Refused(Box::new(step)))
+    let causes = reply.body["details"]["causes"].items().iter();
+    let fields = causes.filter(|cause| step.source == Source::Validation && cause["field"].is_string()).map(|cause| {
+        let field = cause["field"].text();
+        Step { message: format!("{field}: {}", cause["message"].text()), ..step.clone() }.field(field)
+    });
+    let fields = fields.collect();
+    Ok(Word::Refused(Box::new(step), fields))
 }
 
 /// The JSON merge patch that turns `old` into `new`.

@@ -1,6 +1,6 @@
 //! Answers for a person at a terminal.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 use gatehouse_common::render::{Tone, count, paint, safe, safe_lines};
@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::{Report, gate};
 use crate::changes::{self, Change};
-use crate::judge::{Answer, Basis, Judgement};
+use crate::judge::{Answer, Basis, CANNOT_JUDGE, Judgement};
 
 /// A changed value is cut to this many characters. `--print` and `-o json` have all of it.
 const VALUE_WIDTH: usize = 100;
@@ -79,7 +79,17 @@ impl Block<'_> {
             steps.sort_by_key(|(step, _)| std::cmp::Reverse((step.verdict(), step.action)));
         }
         let several = steps.iter().filter(|(step, _)| step.blocks()).count() > 1;
+        // What could not be evaluated changes nothing about a refusal.
+        let is_unknown = |step: &Step| step.outcome == Outcome::Unknown;
+        let brief = !self.report.verbose
+            && judgement.verdict() == Verdict::Denied
+            && steps.iter().filter(|(step, _)| is_unknown(step)).count() > 1;
+        let unknown: Vec<_> =
+            steps.extract_if(.., |(step, _)| brief && is_unknown(step)).map(|it| gate(it.0)).collect();
         steps.into_iter().for_each(|(step, first)| self.step(step, first && several));
+        if brief {
+            self.entry("unknown", Tone::Warn, &[format!("{} (-v says why)", unknown.join(", "))]);
+        }
         if judgement.verdict() != Verdict::Denied {
             let defaults = self.report.show_defaults;
             let changes = changes::of(judgement, defaults);
@@ -87,7 +97,9 @@ impl Block<'_> {
             self.entry("changes", Tone::Good, &shown.map(change_line).collect::<Vec<_>>());
             judgement.effects.iter().for_each(|effect| self.effect(effect));
         }
-        judgement.notes.iter().for_each(|note| self.entry("note", Tone::Dim, &[note]));
+        // A whole release may share one reason, which the footer gives once.
+        let notes = judgement.notes.iter().filter(|note| self.report.verbose || !note.starts_with(CANNOT_JUDGE));
+        notes.for_each(|note| self.entry("note", Tone::Dim, &[note]));
     }
 
     fn step(&mut self, step: &Step, first: bool) {
@@ -174,6 +186,14 @@ fn footer(out: &mut impl Write, answers: &[Answer]) -> io::Result<()> {
     writeln!(out, "\n{}: {}.", count(answers.len(), "object"), tally.collect::<Vec<_>>().join(", "))?;
     let judgements = || answers.iter().flat_map(Answer::judgements);
     let simulated = || judgements().filter(|judgement| judgement.basis == Basis::Simulated);
+    let mut reasons = BTreeMap::<_, usize>::new();
+    for reason in judgements().flat_map(|it| &it.notes).filter_map(|note| note.strip_prefix(CANNOT_JUDGE)) {
+        *reasons.entry(reason).or_default() += 1;
+    }
+    for (reason, requests) in reasons {
+        let line = format!("The server cannot judge {}, as {}", count(requests, "request"), safe(reason));
+        writeln!(out, "{}", paint(line, Tone::Dim))?;
+    }
     for assumption in simulated().flat_map(|judgement| &judgement.assumptions).collect::<BTreeSet<_>>() {
         writeln!(out, "{}", paint(format!("Assumed: {}", safe(assumption)), Tone::Dim))?;
     }

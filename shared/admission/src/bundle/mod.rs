@@ -1,6 +1,7 @@
 //! Objects applied one after another.
 
 mod history;
+mod unsaved;
 
 use std::collections::BTreeSet;
 
@@ -64,11 +65,16 @@ impl Bundle<'_> {
         self.compile(&places_made_of(object).filter(|_| is_policy).collect())?;
         let last_applied =
             |request: &Request| self.history.place_of(request).map(|place| self.objects[place].to_value());
-        let (mut answer, charged) = self.now.judge(object, last_applied, true);
+        let is_stored = self.now.chain.options.observed.is_stored.get(&index).copied();
+        let is_repeat = self.now.state.provenance() == Provenance::Saved
+            && self.history.place_of(&self.now.chain.request(object.to_value(), &self.now.state)).is_some();
+        let others = if is_repeat { Vec::new() } else { unsaved::other_readings(&mut self.now, object) };
+        let (mut answer, charged) = self.now.judge(object, last_applied, is_stored != Some(false));
+        others.into_iter().for_each(|other| other.doubt(&mut answer));
         if self.before.state.provenance() == Provenance::Live {
             self.find_causes(object, &mut answer);
         }
-        if answer.admission.verdict() != Verdict::Denied && !answer.unchanged {
+        if is_stored.unwrap_or(answer.admission.verdict() != Verdict::Denied) && !answer.unchanged {
             self.store(index, &answer.admission.request);
             self.history.record(index, &answer.admission.request, charged);
         }

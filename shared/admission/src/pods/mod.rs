@@ -77,7 +77,10 @@ impl Chain {
         admission.trace.assumptions.extend(assumptions);
         let mut rollout = self.claims(workload, wanted - running, state, &mut between);
         if limited {
-            let old_pod = if running > 0 { self.next_pod_of(old, state) } else { None };
+            let mut old_pod = if running > 0 { self.next_pod_of(old, state) } else { None };
+            if let Some(old) = &mut old_pod {
+                self.options.observed.add_sidecars(admission.stored(), &mut old.request.object);
+            }
             let old = old_pod.as_ref().map_or(&Value::Null, Admission::stored);
             let admitted = admission.verdict() != Verdict::Denied && workload["kind"] != "CronJob";
             let steps = Rollout { request: &admission.request, wanted, old, running, replacement }.run(admitted, state);
@@ -95,7 +98,7 @@ impl Chain {
         let said: Vec<&Step> = of.trace.steps.iter().chain(&admission.trace.steps).collect();
         let earlier = between.iter().flat_map(|made| news(made, &said));
         let rollout = earlier.chain(rollout).collect();
-        Some(Pods { sent, admission, rollout, replicas: wanted, depends_on: Vec::new() })
+        Some(Pods { sent, admission, rollout, replicas: wanted, replaces, depends_on: Vec::new() })
     }
 
     /// Admits the claims of a StatefulSet's `added` Pods into `made`, and says whether they all fit.

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::format::{Expect, Gate};
 use crate::judge::{Answer, Basis, Judgement};
 use crate::output::gate;
+use crate::secrets::is_secret;
 
 /// An expectation that does not hold (`Fail`) or cannot be checked (`Unknown`).
 pub type Miss = (Status, String);
@@ -66,7 +67,7 @@ fn check(expect: &Expect, judgement: &Judgement, live: bool) -> Vec<Miss> {
             miss(format!("expected no warning, got {}", list(&warnings)));
         }
     }
-    if let Some(difference) = expect.mutated_to.as_ref().and_then(|wanted| lack(wanted, &judgement.result, "")) {
+    if let Some(difference) = expect.mutated_to.as_ref().and_then(|wanted| object_lack(wanted, &judgement.result)) {
         miss(format!("mutatedTo: {difference}"));
     }
     if let Some(wanted) = &expect.generates {
@@ -98,12 +99,21 @@ fn check_generated(wanted: &[Value], effects: &[Effect]) -> Vec<String> {
     for wanted in wanted {
         let exact = left.iter().position(|object| lack(wanted, object, "").is_none());
         match exact.or_else(|| left.iter().position(|object| object["kind"] == wanted["kind"])) {
-            Some(index) => found.extend(lack(wanted, left.remove(index), "").map(|lack| format!("generates: {lack}"))),
+            Some(index) => {
+                found.extend(object_lack(wanted, left.remove(index)).map(|lack| format!("generates: {lack}")))
+            }
             None => found.push(format!("generates: expected {}, got none", ObjectRef::of(wanted).to_string().trim())),
         }
     }
     found.extend(left.iter().map(|object| format!("generates: got {}, which is not expected", ObjectRef::of(object))));
     found
+}
+
+/// As [`lack`], naming a Secret's key without either value.
+fn object_lack(wanted: &Value, got: &Value) -> Option<String> {
+    let lack = lack(wanted, got, "")?;
+    let path = lack.split(' ').next().filter(|path| is_secret(got) && !path.starts_with("metadata"));
+    Some(path.map_or_else(|| lack.clone(), |path| format!("{path} is not as expected")))
 }
 
 /// The first part of `wanted` that `got` lacks. Each item of a list must be matched by some item, in any order.

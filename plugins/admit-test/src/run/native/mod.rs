@@ -17,6 +17,7 @@ use gatehouse_model::{Json, Object, UserInfo};
 use super::case::{Case, Options, Suite};
 use super::report::Ran;
 use crate::judge::{self, Question};
+use crate::secrets::Secrets;
 use coverage::Coverage;
 use format::{API_VERSION, File, Operation};
 
@@ -51,12 +52,16 @@ pub fn run(path: &Path, options: &Options, source: &StateArgs, live: bool) -> an
         asked.user = case.user.as_ref().map(|user| UserInfo::impersonated(&user.name, &user.groups)).or(asked.user);
         asked.namespace = case.namespace.clone().unwrap_or(asked.namespace);
         asked.intent = if matches!(case.operation, Operation::Delete) { Intent::Delete } else { Intent::Apply };
-        let answers = judge::judge(&mut state, Question { objects: &objects, options: asked, as_controller: false })?;
+        let question = Question { objects: &objects, options: asked, as_controller: false };
+        let mut answers = judge::judge_with_secrets(&mut state, question)?;
         let answer = answers.last().context("the case has no object")?;
         answer.judgements().flat_map(|judgement| &judgement.steps).for_each(|step| coverage.record(step));
         let misses = expect::misses(&case.expect, answer, live);
         let status = misses.iter().map(|(status, _)| *status).min().unwrap_or(Status::Pass);
-        let message = misses.into_iter().map(|(_, message)| message).collect::<Vec<_>>().join("\n");
+        let mut message = misses.into_iter().map(|(_, message)| message).collect::<Vec<_>>().join("\n");
+        if !message.is_empty() {
+            Secrets::hide(&mut answers, state.snapshot()).scrub(&mut message, &resource);
+        }
         let line = (status != Status::Pass).then(|| gatehouse_manifest::locate(&document.origin, &field)).flatten();
         cases.push(Case { name: case.name.clone(), policy, rule, resource, status, message, line });
     }
