@@ -219,3 +219,22 @@ fn an_update_is_undecided_where_it_turns_on_what_a_snapshot_leaves_out() {
             .exits(saved);
     }
 }
+
+#[test]
+#[ignore = "needs a control plane"]
+fn a_namespaces_administrator_is_not_refused_the_bundles_own_role() {
+    let (plane, namespace) = (ControlPlane::shared(), "unseen-role");
+    plane.namespace(namespace);
+    run(plane.kubectl().args(["create", "rolebinding", "bob", "--clusterrole=admin", "--user=bob", "-n", namespace]))
+        .exits(0);
+    let rbac = "rbac.authorization.k8s.io/v1";
+    let role =
+        object(rbac, "Role", "web", json!({"rules": [{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}]}));
+    let reference = json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "web"});
+    let objects = [role, object(rbac, "RoleBinding", "web", json!({"roleRef": reference}))];
+    let ask = |objects: &[Value]| admit(namespace, &stream(objects), &["--context", "bob"]);
+    eventually("bob may make roles", || ask(&objects[..1]).code == 0);
+    // He can read no policy, so nothing can stand in for the server.
+    ask(&objects).exits(3);
+    ask(&objects[1..]).exits(1);
+}

@@ -41,7 +41,9 @@ impl Blind {
     fn explains(&self, refusal: &Step, judgement: &Judgement) -> bool {
         let gone = |seen: &&Step| is_obstacle(seen) && !judgement.steps.iter().any(|step| same(step, seen));
         let other_user = self.as_seen.request.user.username != judgement.user;
-        (other_user && refusal.source == Source::Authorization)
+        // The server says that a binding is not found when its role is not.
+        let lacks_role = refusal.message.ends_with("not found") && judgement.verdict() == Verdict::Undecided;
+        ((other_user || lacks_role) && refusal.source == Source::Authorization)
             || self.as_seen.trace.steps.iter().filter(gone).any(|seen| [&seen.source, &SERVER].contains(&&refusal.source))
             // A webhook may have refused only because it saw the object without a change that it would have had.
             || (matches!(refusal.source, Source::Webhook(_)) && self.changes_object)

@@ -48,6 +48,12 @@ impl History {
         self.named(&request.resource.group_kind(), &request.namespace, &request.name)
     }
 
+    /// Where it applied the role that a binding names.
+    pub fn role_of(&self, request: &Request) -> Option<usize> {
+        let role = request.object["roleRef"]["name"].text();
+        self.named(&kinds::ROLE, &request.namespace, role).or(self.named(&kinds::CLUSTER_ROLE, "", role))
+    }
+
     fn named(&self, kind: &GroupKind, namespace: &str, name: &str) -> Option<usize> {
         self.by_name.get(&(kind.clone(), namespace.into(), name.into())).copied()
     }
@@ -87,8 +93,7 @@ impl History {
             _ => {}
         }
         if chain.options.user.is_some() {
-            let role = request.object["roleRef"]["name"].text();
-            places.extend(self.named(&kinds::ROLE, namespace, role).or(self.named(&kinds::CLUSTER_ROLE, "", role)));
+            places.extend(self.role_of(request));
             local.push(kinds::ROLE_BINDING);
             global.push(kinds::CLUSTER_ROLE_BINDING);
         }

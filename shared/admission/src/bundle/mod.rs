@@ -90,6 +90,9 @@ impl Bundle<'_> {
         let (alone, _) = self.before.judge(object, |_| None, false);
         if differ(&answer.admission, &alone.admission) {
             answer.depends_on = own;
+        } else if answer.admission.verdict() == Verdict::Undecided {
+            // Both are unknown to a user who may not read RBAC, and the server still looks for the role.
+            answer.depends_on.extend(self.history.role_of(&answer.admission.request));
         }
         if let Some(pods) = &mut answer.pods
             && alone.pods.is_none_or(|alone| differ(&pods.admission, &alone.admission))
