@@ -100,11 +100,14 @@ def gatekeeper(bench):
     kinds = [kind for entry in constraint["spec"]["match"]["kinds"] for kind in entry["kinds"]]
     data = {"objects": [item for item in bench.objects(workloads) if item["kind"] in kinds], "parameters": constraint["spec"].get("parameters", {})}
     query = f"""{{o.metadata.name | o := data.objects[_];
-        data.{package}.violation[_] with input as {{"review": {{"object": o}}, "parameters": data.parameters}}}}"""
-    ours = bench.measure(scan_command(bench, policies, workloads))
+        i := {{"review": {{"object": o}}, "parameters": data.parameters}}; data.{package}.violation[_] with input as i}}"""
+    # OPA reads no multi-document YAML, so both get the objects as JSON.
+    listed = bench.write("list.json", {"apiVersion": "v1", "kind": "List", "items": data["objects"]})
+    ours = bench.measure(scan_command(bench, policies, listed))
     theirs = bench.measure(["opa", "eval", "--v0-compatible", "-f", "raw", "-d", bench.write("p.rego", rego), "-d", bench.write("data.json", data), query])
     same(sorted({result["resource"]["name"] for result in ours.json()["results"] if result["result"] == "fail"}), sorted(theirs.json()))
     yield "scan, Gatekeeper", "opa eval", ours, theirs
+    yield "scan, Gatekeeper, from YAML", "opa eval, from JSON", bench.measure(scan_command(bench, policies, workloads)), theirs
 
 
 def scan_large(bench):

@@ -10,3 +10,8 @@ pub mod webhook;
 
 pub use plane::ControlPlane;
 pub use run::{Run, eventually, plugin, project_root, run, run_with_input};
+
+#[allow(deprecated, reason = "the plugins use ring too")]
+fn crypto() -> std::sync::Arc<rustls::crypto::CryptoProvider> {
+    rustls::crypto::ring::default_provider().into()
+}

@@ -35,7 +35,8 @@ impl ControlPlane {
         BufReader::new(script.stdout.take().unwrap()).read_line(&mut url).unwrap();
         assert!(!url.is_empty(), "no control plane: run the live tests through tests/run");
         let ca = ureq::tls::Certificate::from_pem(&std::fs::read(dir.path().join("ca.crt")).unwrap()).unwrap();
-        let tls = ureq::tls::TlsConfig::builder().root_certs(ureq::tls::RootCerts::new_with_certs(&[ca])).build();
+        let tls = ureq::tls::TlsConfig::builder().root_certs(ureq::tls::RootCerts::new_with_certs(&[ca]));
+        let tls = tls.unversioned_rustls_crypto_provider(crate::crypto()).build();
         let agent =
             ureq::Agent::config_builder().tls_config(tls).proxy(None).http_status_as_error(false).build().into();
         Self { url: url.trim().to_owned(), dir, script, agent }

@@ -137,8 +137,7 @@ impl Server {
     /// The certificate and key are PEM.
     pub fn https(certificate: &str, key: &str, answer: impl Fn(&Request) -> Answer + Send + Sync + 'static) -> Self {
         let chain = vec![CertificateDer::from_pem_slice(certificate.as_bytes()).unwrap()];
-        #[allow(deprecated, reason = "the plugins use ring too")]
-        let config = ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
+        let config = ServerConfig::builder_with_provider(crate::crypto())
             .with_safe_default_protocol_versions()
             .unwrap()
             .with_no_client_auth()

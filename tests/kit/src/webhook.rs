@@ -32,8 +32,7 @@ pub struct Webhook {
 impl Webhook {
     pub fn start(behaviour: Behaviour) -> Self {
         let key = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-        #[allow(deprecated, reason = "the plugins use ring too")]
-        let config = ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
+        let config = ServerConfig::builder_with_provider(crate::crypto())
             .with_safe_default_protocol_versions()
             .unwrap()
             .with_no_client_auth()
