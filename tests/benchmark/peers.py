@@ -73,7 +73,10 @@ def who_can(bench):
 
 def summary(bench):
     count = "[.items[].results[].result] | group_by(.) | map({(.[0]): length}) | add"
-    with bench.cluster([REPORT_CRD, *bench.objects(bench.usual("reports", 5000))]) as curl:
+    reports = bench.objects(bench.usual("reports", 5000))
+    names = {report["metadata"]["namespace"] for report in reports if "namespace" in report["metadata"]}
+    namespaces = [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}} for name in names]
+    with bench.cluster([REPORT_CRD, *namespaces, *reports]) as curl:
         ours = bench.measure(bench.plugin("policy-audit", "-o", "json"))
         listed = bench.measure(curl("/apis/wgpolicyk8s.io/v1alpha2/policyreports"))
         kubectl = bench.measure(["sh", "-c", f"kubectl get policyreports -A -o json | jq '{count}'"])

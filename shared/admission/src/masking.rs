@@ -40,7 +40,7 @@ impl Readers {
             {
                 (step.outcome, step.skipped, step.field) = (Outcome::Unknown, None, None);
                 step.message = "the snapshot masks env values, which this policy could read".into();
-                step.fix = Some("take the snapshot again with this policy installed, or ask the live cluster".into());
+                step.fix = Some("take the snapshot again with --keep-values, or ask the live cluster".into());
             }
         }
     }

@@ -1,12 +1,11 @@
 //! CEL values, which borrow from the JSON that they are read from.
 
 use std::any::Any;
-use std::cmp::Ordering;
 use std::fmt::Debug;
-use std::ops::Deref;
 use std::rc::Rc;
 
 use base64::Engine;
+pub use gatehouse_model::Text;
 use gatehouse_model::object::MASKED;
 use serde_json::Value as Json;
 
@@ -116,43 +115,6 @@ impl Type {
 
     pub(crate) fn accepts(self, other: Self) -> bool {
         self == other || self.is_open() || other.is_open()
-    }
-}
-
-#[derive(Clone, Debug)]
-pub enum Text<'a> {
-    Borrowed(&'a str),
-    Shared(Rc<str>),
-}
-
-impl Deref for Text<'_> {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        match self {
-            Self::Borrowed(text) => text,
-            Self::Shared(text) => text,
-        }
-    }
-}
-
-impl PartialEq for Text<'_> {
-    fn eq(&self, other: &Self) -> bool {
-        **self == **other
-    }
-}
-
-impl Eq for Text<'_> {}
-
-impl PartialOrd for Text<'_> {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl Ord for Text<'_> {
-    fn cmp(&self, other: &Self) -> Ordering {
-        (**self).cmp(other)
     }
 }
 

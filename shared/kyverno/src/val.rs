@@ -1,12 +1,10 @@
 //! A JSON value whose parts may be borrowed, so that a query never copies the object that it reads.
 
-use std::borrow::Borrow;
-use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::fmt;
-use std::ops::Deref;
 use std::sync::Arc;
 
+pub use gatehouse_model::Text;
 use itertools::{Either, Itertools};
 use serde_json::{Number, Value};
 
@@ -23,12 +21,6 @@ pub enum Val<'a> {
 }
 
 #[derive(Clone, Debug)]
-pub enum Text<'a> {
-    Borrowed(&'a str),
-    Shared(Arc<str>),
-}
-
-#[derive(Clone, Debug)]
 pub enum List<'a> {
     Borrowed(&'a [Value]),
     Shared(Arc<Vec<Val<'a>>>),
@@ -38,55 +30,6 @@ pub enum List<'a> {
 pub enum Map<'a> {
     Borrowed(&'a serde_json::Map<String, Value>),
     Shared(Arc<BTreeMap<Text<'a>, Val<'a>>>),
-}
-
-impl Deref for Text<'_> {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        match self {
-            Self::Borrowed(text) => text,
-            Self::Shared(text) => text,
-        }
-    }
-}
-
-impl Borrow<str> for Text<'_> {
-    fn borrow(&self) -> &str {
-        self
-    }
-}
-
-impl PartialEq for Text<'_> {
-    fn eq(&self, other: &Self) -> bool {
-        **self == **other
-    }
-}
-
-impl Eq for Text<'_> {}
-
-impl PartialOrd for Text<'_> {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl Ord for Text<'_> {
-    fn cmp(&self, other: &Self) -> Ordering {
-        (**self).cmp(other)
-    }
-}
-
-impl<'a> From<&'a str> for Text<'a> {
-    fn from(text: &'a str) -> Self {
-        Self::Borrowed(text)
-    }
-}
-
-impl From<String> for Text<'_> {
-    fn from(text: String) -> Self {
-        Self::Shared(text.into())
-    }
 }
 
 impl<'a> List<'a> {

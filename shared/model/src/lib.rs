@@ -12,6 +12,7 @@ pub mod snapshot;
 pub mod stage;
 pub mod step;
 pub mod suggest;
+mod text;
 pub mod user;
 pub mod workload;
 
@@ -26,4 +27,5 @@ pub use selector::{LabelSelector, Labels};
 pub use snapshot::{Gap, Lookup, Need, Provenance, Snapshot};
 pub use stage::{Context, Effect, Mode, PolicyInfo, RuleInfo, RuleType, Stage, Trace};
 pub use step::{Action, Outcome, Source, Step, Verdict};
+pub use text::Text;
 pub use user::{Access, Authorizer, UserInfo};
