@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use gatehouse_admission::{Intent, Options};
 use gatehouse_common::program::{Exit, Output};
+use gatehouse_common::render::findings::Choice;
 use gatehouse_common::state::StateArgs;
 
 use crate::judge::{self, Answer, Question};
@@ -36,9 +37,9 @@ pub struct Args {
     /// Simulate the Vault Agent Injector even if the state does not hold it
     #[arg(long)]
     vault: bool,
-    /// The output format
-    #[arg(long, short = 'o', value_name = "FORMAT", value_enum, default_value_t)]
-    output: Format,
+    /// The output format; argocd gives the ignoreDifferences entries for what admission changes
+    #[arg(long, short = 'o', value_name = "FORMAT", value_parser = Choice::<Format>::parser(), default_value = "text")]
+    output: Choice<Format>,
     /// Print the objects as they would be stored; verdicts go to stderr
     #[arg(long, conflicts_with = "output")]
     print: bool,
@@ -71,7 +72,7 @@ pub fn run(args: &Args, source: &StateArgs, out: &mut Output) -> anyhow::Result<
     if args.print {
         output::print_objects(out, &report)?;
     } else {
-        args.output.write(out, &report)?;
+        output::write(out, args.output, &report)?;
     }
     Ok(answers.iter().map(Answer::exit).collect())
 }

@@ -15,19 +15,26 @@ use gatehouse_common::state::StateArgs;
 
 const EXAMPLES: &str = "\
 Examples:
-  kubectl admit-test -f app.yaml                      Would these objects get in, and would their Pods?
-  kubectl admit-test -f app.yaml --as alice           Would they for another user?
-  kubectl admit-test -f app.yaml --with policy.yaml   Would they if this policy were installed?
-  helm template web . | kubectl admit-test -f - --from cluster/
-                                                      The same with no cluster
-  kubectl admit-test run policies/                    Run policy tests
+  # Would these objects get in, and would their Pods?
+  kubectl admit-test -f app.yaml
+
+  # Would they for another user, if this policy were installed?
+  kubectl admit-test -f app.yaml --as alice --with policy.yaml
+
+  # The same question of a chart, with no cluster
+  helm template web ./chart | kubectl admit-test -f - --from cluster/
+
+  # Run policy tests
+  kubectl admit-test run policies/
+
+  # What does this error mean?
   kubectl apply -f app.yaml 2>&1 | kubectl admit-test explain
 
 Exit codes: 0 admitted, 1 denied, 2 could not run, 3 undecided.";
 
 /// Say whether objects would get through authentication, authorization and admission, and why not. Nothing is stored.
 #[derive(clap::Parser)]
-#[command(after_help = EXAMPLES, subcommand_negates_reqs = true)]
+#[command(after_help = EXAMPLES, subcommand_negates_reqs = true, arg_required_else_help = true)]
 struct Args {
     #[command(subcommand)]
     command: Option<Command>,

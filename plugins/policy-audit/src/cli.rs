@@ -73,10 +73,6 @@ impl Cli {
     pub fn check(&self) -> anyhow::Result<()> {
         let several = self.has_several_contexts();
         ensure!(!several || self.state.is_live(), "several contexts cannot be combined with --from or --offline");
-        ensure!(
-            self.command.is_none() || self.view == ViewArgs::default(),
-            "give --group-by and the filters after `summary` or `scan`"
-        );
         if self.output.is(Format::PolicyReport) {
             ensure!(matches!(self.command, Some(Command::Scan(_))), "-o policyreport is for scan");
             ensure!(!several, "-o policyreport is for one context at a time");

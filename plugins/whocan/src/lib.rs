@@ -52,7 +52,6 @@ pub fn main() -> std::process::ExitCode {
 fn run(cli: Cli, out: &mut Output) -> anyhow::Result<Exit> {
     let Cli { command, query, state } = &cli;
     let Some(command) = command else { return query::run(query, state, out) };
-    anyhow::ensure!(!query.has_options(), "put -o, --subresource and --expand after the command that they belong to");
     match command {
         Command::CanI(args) => can_i::run(args, state, out),
         Command::Whoami(args) => whoami::run(args, state, out),

@@ -83,6 +83,13 @@ fn a_broken_or_missing_suite_cannot_run() {
     run(plugin("admit-test").args(["run", STORED, "-t", "resource=nothing"])).exits(2);
 }
 
+#[test]
+fn a_flag_before_the_subcommand_is_not_ignored() {
+    let stray = run(plugin("admit-test").args(["-o", "json", "run", STORED])).exits(2);
+    assert!(stray.stderr.contains("put --output after `run`"), "{stray:?}");
+    run(plugin("admit-test").args(["--offline", "run", STORED])).exits(0);
+}
+
 /// The error for an unknown field lists the known ones, which must be the schema's.
 #[test]
 fn the_schema_names_the_fields_that_are_read() {

@@ -107,5 +107,5 @@ fn explain(text: &str) -> Explanation {
     }
     let mut seen = std::collections::HashSet::new();
     diagnoses.retain(|diagnosis| seen.insert(diagnosis.clone()));
-    Explanation { api_version: "gatehouse/v1", diagnoses, unrecognized_lines }
+    Explanation { api_version: render::API_VERSION, diagnoses, unrecognized_lines }
 }

@@ -1,11 +1,12 @@
 //! The document of `-o json` and `-o yaml`.
 
+use gatehouse_common::render::API_VERSION;
 use gatehouse_model::{Action, Effect, ObjectRef, Operation, Origin, Outcome, Source, Verdict};
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{API_VERSION, Report};
+use super::Report;
 use crate::changes;
 use crate::judge::{Answer, Basis, Judgement};
 

@@ -1,4 +1,4 @@
-//! The output formats of `admit-test -f`. A format is one file and one line in [`Format::write`].
+//! The output formats of `admit-test -f`. A format of its own is one file and one arm in [`write`].
 
 mod argocd;
 mod data;
@@ -8,24 +8,16 @@ mod text;
 use std::io::{self, Write};
 
 use gatehouse_common::program::{self, Exit};
-use gatehouse_common::render::{self, findings as common};
+use gatehouse_common::render::{self, findings::Choice};
 use gatehouse_model::{Step, Verdict};
 
 use crate::judge::Answer;
 
-pub const API_VERSION: &str = "gatehouse/v1";
-
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
+#[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {
-    #[default]
     Text,
     Json,
     Yaml,
-    Junit,
-    Sarif,
-    Markdown,
-    Csv,
-    /// The ignoreDifferences entries that Argo CD needs for what admission changes
     Argocd,
 }
 
@@ -35,20 +27,15 @@ pub struct Report<'a> {
     pub show_defaults: bool,
 }
 
-impl Format {
-    pub fn write(self, out: &mut impl Write, report: &Report<'_>) -> io::Result<()> {
-        match self {
-            Self::Text => text::write(out, report),
-            Self::Json => render::json(out, &data::document(report)),
-            Self::Yaml => render::yaml(out, &data::document(report)),
-            Self::Junit => findings::write(out, report, common::junit::write),
-            Self::Sarif => findings::write(out, report, common::sarif::write),
-            Self::Markdown => findings::write(out, report, common::markdown::write),
-            Self::Csv => findings::write(out, report, common::csv::write),
-            Self::Argocd => {
-                warn_of_obstacles(report);
-                argocd::write(out, report)
-            }
+pub fn write(out: &mut impl Write, format: Choice<Format>, report: &Report<'_>) -> io::Result<()> {
+    match format {
+        Choice::Findings(writer) => findings::write(out, report, writer),
+        Choice::Own(Format::Text) => text::write(out, report),
+        Choice::Own(Format::Json) => render::json(out, &data::document(report)),
+        Choice::Own(Format::Yaml) => render::yaml(out, &data::document(report)),
+        Choice::Own(Format::Argocd) => {
+            warn_of_obstacles(report);
+            argocd::write(out, report)
         }
     }
 }

@@ -12,6 +12,7 @@ use std::path::PathBuf;
 use anyhow::bail;
 use gatehouse_common::program::{Exit, Output};
 use gatehouse_common::render::Progress;
+use gatehouse_common::render::findings::Choice;
 use gatehouse_common::state::StateArgs;
 use rayon::prelude::*;
 
@@ -21,9 +22,11 @@ use report::{Format, Ran};
 
 const EXAMPLES: &str = "\
 Examples:
-  kubectl admit-test run policies/                    Every suite under a folder, with no cluster
-  kubectl admit-test run policies/ --fail-only -o junit
-  kubectl admit-test run admit-test.yaml --live       Does the installed policy really block?
+  # Every suite under a folder, with no cluster
+  kubectl admit-test run policies/ -o junit
+
+  # Does the installed policy really block?
+  kubectl admit-test run admit-test.yaml --live
 
 Exit codes: 0 all passed, 1 a case failed, 2 no suite or a broken one, 3 a case could not be evaluated.";
 
@@ -47,8 +50,8 @@ pub struct Args {
     #[arg(long)]
     allow_unmatched: bool,
     /// The output format
-    #[arg(long, short = 'o', value_name = "FORMAT", value_enum, default_value_t)]
-    output: Format,
+    #[arg(long, short = 'o', value_name = "FORMAT", value_parser = Choice::<Format>::parser(), default_value = "text")]
+    output: Choice<Format>,
 }
 
 pub fn run(args: &Args, source: &StateArgs, out: &mut Output) -> anyhow::Result<Exit> {

@@ -5,22 +5,19 @@ use std::path::Path;
 use std::sync::Arc;
 
 use gatehouse_common::program::{self, Exit};
-use gatehouse_common::render::{self, Tone, count, findings, paint, safe, safe_lines};
+use gatehouse_common::render::findings::{self, Choice};
+use gatehouse_common::render::{self, API_VERSION, Tone, count, paint, safe, safe_lines};
 use gatehouse_model::finding::Status;
 use gatehouse_model::{Finding, ObjectRef, Origin, Severity, SourceFile};
 use serde::Serialize;
 
 use super::case::{Case, Suite};
-use crate::output::API_VERSION;
 
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
+#[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {
-    #[default]
     Text,
     Json,
     Yaml,
-    Junit,
-    Markdown,
 }
 
 /// A suite that ran, or could not.
@@ -79,7 +76,7 @@ impl Ran {
     }
 }
 
-pub fn write(out: &mut impl Write, format: Format, suites: &[Ran], fail_only: bool) -> io::Result<()> {
+pub fn write(out: &mut impl Write, format: Choice<Format>, suites: &[Ran], fail_only: bool) -> io::Result<()> {
     let document = || Document { api_version: API_VERSION, kind: "TestReport", summary: summary(suites), suites };
     for ran in suites {
         if let Some(error) = &ran.error {
@@ -87,11 +84,10 @@ pub fn write(out: &mut impl Write, format: Format, suites: &[Ran], fail_only: bo
         }
     }
     match format {
-        Format::Text => text(out, suites, fail_only),
-        Format::Json => render::json(out, &document()),
-        Format::Yaml => render::yaml(out, &document()),
-        Format::Junit => as_findings(out, suites, findings::junit::write),
-        Format::Markdown => as_findings(out, suites, findings::markdown::write),
+        Choice::Own(Format::Text) => text(out, suites, fail_only),
+        Choice::Own(Format::Json) => render::json(out, &document()),
+        Choice::Own(Format::Yaml) => render::yaml(out, &document()),
+        Choice::Findings(writer) => as_findings(out, suites, writer),
     }
 }
 

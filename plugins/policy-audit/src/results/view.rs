@@ -10,7 +10,7 @@ use super::{By, Filter, Group, Results, Row, Rule, UNRATED, is_failure};
 use crate::answer::{Wanted, problems};
 use crate::output::{Page, Sequence, namespace_cell, resource_cell};
 
-#[derive(Clone, Debug, Default, PartialEq, clap::Args)]
+#[derive(Clone, Debug, Default, clap::Args)]
 pub struct ViewArgs {
     /// What to count results by
     #[arg(long, visible_alias = "by", value_enum, default_value_t, value_name = "FIELD", help_heading = "Filters")]

@@ -51,12 +51,6 @@ pub struct Args {
     output: Option<Layout>,
 }
 
-impl Args {
-    pub fn has_options(&self) -> bool {
-        self.subresource.is_some() || self.expand || self.output.is_some()
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 enum Layout {
     Table,

@@ -10,6 +10,8 @@ use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 
+use clap::parser::ValueSource;
+
 pub use errors::{InputErrors, describe, note, warn};
 pub use exit::Exit;
 pub use output::Output;
@@ -30,6 +32,7 @@ pub fn main<A: clap::Parser>(name: &'static str, run: impl FnOnce(A, &mut Output
         if let Some(matches) = matches.subcommand_matches(completion::NAME) {
             return completion::run(command, matches, &mut out);
         }
+        refuse_stray_flags(&command, &matches)?;
         let args = A::from_arg_matches(&matches).unwrap_or_else(|error| error.format(&mut command).exit());
         interrupt::watch();
         run(args, &mut out)
@@ -41,4 +44,15 @@ pub fn main<A: clap::Parser>(name: &'static str, run: impl FnOnce(A, &mut Output
         Exit::Failed
     });
     ExitCode::from(exit.code())
+}
+
+/// A flag of the main job that comes before a subcommand would be accepted and then ignored.
+fn refuse_stray_flags(command: &clap::Command, matches: &clap::ArgMatches) -> anyhow::Result<()> {
+    let Some(subcommand) = matches.subcommand_name() else { return Ok(()) };
+    let typed = |id: &clap::Id| matches.value_source(id.as_str()) == Some(ValueSource::CommandLine);
+    let own = command.get_arguments().filter(|arg| !arg.is_global_set() && matches.ids().any(|id| id == arg.get_id()));
+    match own.filter(|arg| typed(arg.get_id())).find_map(clap::Arg::get_long) {
+        Some(flag) => anyhow::bail!("put --{flag} after `{subcommand}`, if it belongs to that command"),
+        None => Ok(()),
+    }
 }
