@@ -22,7 +22,6 @@ def commands(bench):
         ("workloads", "policy-audit", ["scan", *policies], "-f", [*FINDINGS, "policyreport"]),
         ("workloads", "policy-audit", ["readiness", *policies], "-f", ["table", "json", "html"]),
         ("workloads", "policy-audit", ["exceptions", *policies], "-f", ["table"]),
-        ("workloads", "policy-audit", ["snapshot", bench.scratch / "snapshot.json"], "-f", [""]),
         ("workloads", "admit-test", ["--offline", *policies], "-f", ["text", "json", "yaml", "junit", "sarif", "markdown"]),
     ]
 
