@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 use gatehouse_common::render::{Tone, count, paint, safe, safe_lines};
-use gatehouse_model::{Action, Effect, ObjectRef, Operation, Origin, Outcome, Step, Verdict};
+use gatehouse_model::{Action, Effect, ObjectRef, Operation, Origin, Outcome, Source, Step, Verdict};
 use rayon::prelude::*;
 use serde_json::Value;
 
@@ -43,10 +43,10 @@ fn describe(answer: &Answer, report: &Report<'_>) -> String {
     };
     let worst = answer.judgements().map(Judgement::verdict).max().unwrap_or(Verdict::Admitted);
     let mut block = Block { text: String::new(), indent: 2, origin: answer.input.origin(), report };
-    block.judgement(&answer.own);
+    block.judgement(&answer.own, answer.pods.as_ref().map_or(&[], |pods| &pods.judgement.steps));
     if let Some(pods) = &answer.pods {
         let mut inner = Block { text: String::new(), indent: 4, ..block };
-        inner.judgement(&pods.judgement);
+        inner.judgement(&pods.judgement, &[]);
         if !inner.text.is_empty() || report.verbose {
             let Judgement { user, basis, .. } = &pods.judgement;
             let controller = user.rsplit(':').next().unwrap_or(user);
@@ -72,10 +72,15 @@ struct Block<'a> {
 }
 
 impl Block<'_> {
-    fn judgement(&mut self, judgement: &Judgement) {
+    /// A workload's Pod Security warning is left out where `of_pods` refuses its Pods for the same check.
+    fn judgement(&mut self, judgement: &Judgement, of_pods: &[Step]) {
         let mut steps: Vec<(&Step, bool)> = judgement.marked_steps().collect();
         if !self.report.verbose {
-            steps.retain(|(step, _)| !matches!(step.outcome, Outcome::Pass | Outcome::Skip));
+            let repeated = |step: &Step| {
+                let same = |other: &Step| other.blocks() && (&other.source, &other.rule) == (&step.source, &step.rule);
+                step.source == Source::PodSecurity && !step.blocks() && of_pods.iter().any(same)
+            };
+            steps.retain(|(step, _)| !matches!(step.outcome, Outcome::Pass | Outcome::Skip) && !repeated(step));
             steps.sort_by_key(|(step, _)| std::cmp::Reverse((step.verdict(), step.action)));
         }
         let several = steps.iter().filter(|(step, _)| step.blocks()).count() > 1;
