@@ -79,7 +79,12 @@ fn may_be_mutated(judgement: &Judgement) -> bool {
     judgement.steps.iter().filter(|step| step.outcome != Outcome::Skip).any(|step| {
         matches!(
             step.source,
-            Source::Webhook(_) | Source::Kyverno | Source::Gatekeeper | Source::MutatingAdmissionPolicy
+            // The plugin speaks for the webhooks when they could not be listed.
+            Source::Plugin("MutatingAdmissionWebhook")
+                | Source::Webhook(_)
+                | Source::Kyverno
+                | Source::Gatekeeper
+                | Source::MutatingAdmissionPolicy
         )
     })
 }
@@ -221,6 +226,27 @@ mod tests {
         let before = json!({"containers": [{"name": "web", "image": "a"}], "args": ["x"]});
         let after = json!({"containers": [{"name": "proxy"}, {"name": "web", "image": "b"}], "args": ["w", "x"]});
         assert_eq!(paths(&before, &after), ["args[0]", "containers[proxy]", "containers[web].image"]);
+    }
+
+    #[test]
+    fn a_change_by_a_webhook_that_could_not_be_listed_is_not_taken_for_a_default() {
+        let sent = json!({"kind": "ConfigMap"});
+        let mut judgement = Judgement {
+            operation: gatehouse_model::Operation::Create,
+            user: "alice".into(),
+            basis: Basis::Server,
+            steps: Vec::new(),
+            sent: sent.clone(),
+            defaulted: sent,
+            result: json!({"kind": "ConfigMap", "data": {"added": "1"}}),
+            effects: Vec::new(),
+            assumptions: Vec::new(),
+            notes: Vec::new(),
+            server_message: None,
+        };
+        assert_eq!(of(&judgement, false), []);
+        judgement.steps.push(gatehouse_model::Step::pass(Source::Plugin("MutatingAdmissionWebhook"), ""));
+        assert_eq!(of(&judgement, false)[0].pointer(), "/data/added");
     }
 
     #[test]
