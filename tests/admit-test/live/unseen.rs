@@ -98,6 +98,15 @@ fn a_policy_that_is_not_installed_judges_what_a_webhook_adds() {
         let answer = admit(namespace, &stream(std::slice::from_ref(&deployment)), &with).exits(1).json();
         assert_eq!(first(&answer["requests"][0]["pods"])["policy"], "images");
     }
+
+    // At full quota the server refuses the Pod's dry-run, and so never shows the sidecar.
+    let (namespace, objects) = ("unseen-full", stream(std::slice::from_ref(&deployment)));
+    inject(namespace, "pods", "/spec", &deployment);
+    limit_cpu(namespace, "200m");
+    apply(namespace, &[deployment]);
+    wait_for_use(namespace, "200m");
+    admit(namespace, &objects, &[]).exits(0);
+    admit(namespace, &objects, &["--with", policy.path().to_str().unwrap()]).exits(3);
 }
 
 #[test]

@@ -76,8 +76,7 @@ pub fn judge(state: &mut State, client: &Client, mut question: Question<'_>) -> 
                 observed.change(foreseen.clone(), stored.clone());
                 news = true;
             }
-            let blind =
-                trial.unseen.zip(as_seen).map(|(why, seen)| Blind::new(why, seen, judgement, trial.needs_no_room));
+            let blind = as_seen.and_then(|seen| Blind::new(&trial, seen, judgement));
             reconcile(judgement, heard, blind, beyond);
         }
         // The last object has none after it to tell.

@@ -5,6 +5,7 @@ use gatehouse_model::{Action, Effect, Operation, Outcome, Source, Step, Verdict}
 use serde_json::Value;
 
 use super::server::{Heard, SERVER, Word};
+use super::trial::Trial;
 use super::{Basis, Judgement};
 use crate::changes;
 
@@ -21,12 +22,17 @@ pub struct Blind {
     changes_object: bool,
     /// The Pod takes an old one's place or never starts, so that it needs no quota beside those that run.
     needs_no_room: bool,
+    /// Gates that the server lacks must judge what its webhooks make of the object.
+    has_more_gates: bool,
 }
 
 impl Blind {
-    pub fn new(reason: String, as_seen: Admission, judgement: &Judgement, needs_no_room: bool) -> Self {
+    /// `None` if the server saw all of this trial.
+    pub fn new(trial: &Trial, as_seen: Admission, judgement: &Judgement) -> Option<Self> {
+        let (reason, needs_no_room, has_more_gates) =
+            (trial.unseen.clone()?, trial.needs_no_room, trial.has_more_gates);
         let changes_object = !changes::between(as_seen.stored(), &judgement.result).is_empty();
-        Self { reason, as_seen, changes_object, needs_no_room }
+        Some(Self { reason, as_seen, changes_object, needs_no_room, has_more_gates })
     }
 
     /// Whether the server met this obstacle too, and so has ruled on it.
@@ -60,9 +66,11 @@ pub fn reconcile(judgement: &mut Judgement, heard: Heard, blind: Option<Blind>, 
             judgement.steps.push(Step::unknown(SERVER, format!("the dry-run gave no verdict: {reason}")));
         }
         (Word::Admitted(stored), blind) => admit(judgement, stored, blind.as_ref()),
-        (Word::Refused(refusal, _), Some(blind)) if blind.explains(&refusal, judgement) => {
+        (Word::Refused(refusal, _), Some(mut blind)) if blind.explains(&refusal, judgement) => {
             // Quota is the last gate, so the server has passed all the others.
             if refusal.source == Source::ResourceQuota {
+                // A refusal holds no object, so a gate that we cannot evaluate may have changed it unseen.
+                blind.changes_object |= blind.has_more_gates;
                 overrule(judgement, Some(&blind));
             }
             judgement.notes.push(format!("{CANNOT_JUDGE}{}", blind.reason));

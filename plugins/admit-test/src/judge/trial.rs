@@ -19,6 +19,8 @@ pub struct Trial {
     pub request: Request,
     /// What the simulation knew and the server will not.
     pub unseen: Option<String>,
+    /// Objects that the server has not stored, such as the policies of `--with`, have a say in the answer.
+    pub has_more_gates: bool,
     /// The workload is new or has changed, so that its Pods may use more quota than they do.
     pub grows: bool,
     /// The Pod takes an old one's place or never starts.
@@ -47,11 +49,20 @@ pub fn trials(state: &State, question: &Question<'_>, place: usize, simulated: &
         own = Request { operation: Operation::Create, object, old_object: Value::Null, ..own };
         own.object["metadata"]["namespace"] = simulated.sent["metadata"]["namespace"].clone();
     }
-    let trial = |role, request, unseen| Trial { place, role, request, unseen, grows: false, needs_no_room: false };
+    let trial = |role, request, unseen: Option<String>| Trial {
+        place,
+        role,
+        request,
+        has_more_gates: unseen.is_some(),
+        unseen,
+        grows: false,
+        needs_no_room: false,
+    };
     let mut trials = vec![trial(Role::Own, own, unseen(&simulated.depends_on))];
     if let Some(pods) = &simulated.pods {
         let mut pod = Request { object: pods.sent.clone(), ..pods.admission.request.clone() };
         let mut unseen = unseen(&pods.depends_on);
+        let has_more_gates = unseen.is_some();
         let is_limited = state.base().seen(&kinds::RESOURCE_QUOTA, &request.namespace).next().is_some();
         if (pods.replaces && is_limited) || (question.as_controller && (pods.replaces || !request.old_object.is_null()))
         {
@@ -64,7 +75,7 @@ pub fn trials(state: &State, question: &Question<'_>, place: usize, simulated: &
         let role = if question.as_controller { Role::PodAsController } else { Role::PodAsUser };
         let adds_replicas = request.old_object["spec"]["replicas"].as_i64().is_some_and(|old| old < pods.replicas);
         let (grows, needs_no_room) = (!simulated.unchanged, pods.replaces && !adds_replicas);
-        trials.push(Trial { grows, needs_no_room, ..trial(role, pod, unseen) });
+        trials.push(Trial { has_more_gates, grows, needs_no_room, ..trial(role, pod, unseen) });
     }
     trials
 }
