@@ -1,7 +1,6 @@
 //! Policy report summaries, Audit-to-Enforce readiness and enforcement checks.
 
 mod answer;
-mod autogen;
 mod baseline;
 mod cli;
 mod doctor;

@@ -4,10 +4,10 @@ use std::cell::OnceCell;
 
 use gatehouse_cel::library::authorizer;
 use gatehouse_cel::{Env, Error, Inputs, Result, Type, Value};
+use gatehouse_model::selector::NAME_LABEL;
 use gatehouse_model::{Access, Context, Json, Mode, Operation, Request, UserInfo, kinds};
 use serde_json::json;
 
-const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 const NO_REQUESTER: &str = "it depends on who makes the request, and a stored object has no requester";
 
 /// Declares all that [`Admission`] supplies, and `variables`.

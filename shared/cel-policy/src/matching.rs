@@ -153,15 +153,7 @@ impl MatchResources {
         if !self.object_selector.is_empty() && !objects.any(|object| self.object_selector.matches_object(object)) {
             return Match::No(Miss::ObjectSelector);
         }
-        let selected = match request.namespace.as_str() {
-            _ if request.resource.is(&kinds::NAMESPACE) => Ok(self.namespace_selector.matches_with(|key| match key {
-                "kubernetes.io/metadata.name" => Some(&request.name),
-                _ => request.subject()["metadata"]["labels"][key].as_str(),
-            })),
-            "" => Ok(true),
-            namespace => self.namespace_selector.matches_namespace(state, namespace),
-        };
-        match selected {
+        match self.namespace_selector.matches_namespace_of(request, state) {
             Ok(true) => Match::Yes(version),
             Ok(false) => Match::No(Miss::NamespaceSelector),
             Err(reason) => Match::Unknown(format!("its namespaceSelector needs the Namespace's labels: {reason}")),

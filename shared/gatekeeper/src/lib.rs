@@ -20,6 +20,7 @@ mod trial;
 use std::collections::BTreeSet;
 
 use gatehouse_model::{Discovery, GroupKind, InputError, Json, Object, Origin, Snapshot};
+pub use install::VALIDATION as VALIDATION_WEBHOOK;
 pub use stage::Gatekeeper;
 pub use trial::{Trial, TrialError};
 

@@ -10,6 +10,11 @@ const CONTROLLERS: [&str; 7] =
     ["DaemonSet", "Deployment", "Job", "ReplicaSet", "ReplicationController", "StatefulSet", "CronJob"];
 const MAX_NAME: usize = 63;
 
+/// The name of a rule as its author wrote it, whether or not it is a derived one.
+pub fn written_rule(rule: &str) -> &str {
+    rule.strip_prefix("autogen-cronjob-").or_else(|| rule.strip_prefix("autogen-")).unwrap_or(rule)
+}
+
 /// A derived rule, as it would be written.
 pub struct Derived {
     /// The place of the rule that it comes from.

@@ -38,6 +38,7 @@ mod validate;
 
 use gatehouse_model::{GroupKind, Object};
 
+pub use autogen::written_rule;
 pub use exception::{Exception, ExceptionTarget};
 pub use generate::Generation;
 pub use kind::KindPattern;

@@ -160,14 +160,7 @@ impl Settings {
             return Ok(Some(format!("Kyverno's configuration excludes {}", request.user.username)));
         }
         let WebhookScope { namespace_selector, object_selector } = &self.webhooks;
-        let in_namespace = match request.namespace.as_str() {
-            _ if request.resource.is(&kinds::NAMESPACE) => Ok(namespace_selector.matches_with(|key| match key {
-                "kubernetes.io/metadata.name" => Some(&request.name),
-                _ => request.subject()["metadata"]["labels"][key].as_str(),
-            })),
-            "" => Ok(true),
-            namespace => namespace_selector.matches_namespace(context.state, namespace),
-        };
+        let in_namespace = namespace_selector.matches_namespace_of(request, context.state);
         let mut objects = [&request.object, &request.old_object].into_iter().filter(|object| !object.is_null());
         let sent = all([Ok(objects.any(|object| object_selector.matches_object(object))), in_namespace])?;
         Ok((!sent).then(|| "Kyverno's webhook selectors leave it out".into()))

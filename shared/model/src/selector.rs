@@ -5,6 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
+/// The label in which the server keeps each Namespace's name.
+pub const NAME_LABEL: &str = "kubernetes.io/metadata.name";
+
 pub type Labels = BTreeMap<String, String>;
 
 /// For `#[serde(deserialize_with)]`: Go reads `null` as the zero value, and Helm charts print many.
@@ -71,11 +74,23 @@ impl LabelSelector {
             && self.match_expressions.iter().all(|requirement| requirement.accepts(label(&requirement.key)))
     }
 
+    /// As a webhook's `namespaceSelector`: a Namespace is matched by its own labels, and other cluster-scoped objects
+    /// always are.
+    pub fn matches_namespace_of(&self, request: &crate::Request, state: &crate::Snapshot) -> Result<bool, String> {
+        match request.namespace.as_str() {
+            _ if request.resource.is(&crate::kinds::NAMESPACE) => Ok(self.matches_with(|key| match key {
+                NAME_LABEL => Some(&request.name),
+                _ => request.subject()["metadata"]["labels"][key].as_str(),
+            })),
+            "" => Ok(true),
+            namespace => self.matches_namespace(state, namespace),
+        }
+    }
+
     /// Matches a Namespace by name. When its labels are unknown, the label that holds its name may still decide.
     pub fn matches_namespace(&self, state: &crate::Snapshot, namespace: &str) -> Result<bool, String> {
-        const NAME: &str = "kubernetes.io/metadata.name";
-        let by_name = self.match_labels.iter().map(|(key, value)| (key == NAME).then(|| value == namespace));
-        let by_rule = self.match_expressions.iter().map(|r| (r.key == NAME).then(|| r.accepts(Some(namespace))));
+        let by_name = self.match_labels.iter().map(|(key, value)| (key == NAME_LABEL).then(|| value == namespace));
+        let by_rule = self.match_expressions.iter().map(|r| (r.key == NAME_LABEL).then(|| r.accepts(Some(namespace))));
         let mut needs_labels = false;
         for decided in by_name.chain(by_rule) {
             match decided {
@@ -89,7 +104,7 @@ impl LabelSelector {
         }
         let object = state.get(&crate::kinds::NAMESPACE, "", namespace).known()?;
         let label = |key: &str| object.and_then(|object| object.labels().get(key)).map(String::as_str);
-        Ok(self.matches_with(|key| if key == NAME { Some(namespace) } else { label(key) }))
+        Ok(self.matches_with(|key| if key == NAME_LABEL { Some(namespace) } else { label(key) }))
     }
 }
 

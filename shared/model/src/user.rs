@@ -40,8 +40,13 @@ impl UserInfo {
 
     /// The namespace and name, if this is a ServiceAccount.
     pub fn service_account_name(&self) -> Option<(&str, &str)> {
-        self.username.strip_prefix("system:serviceaccount:")?.split_once(':')
+        split_service_account(&self.username)
     }
+}
+
+/// The namespace and name in `system:serviceaccount:NS:NAME`.
+pub fn split_service_account(username: &str) -> Option<(&str, &str)> {
+    username.strip_prefix("system:serviceaccount:")?.split_once(':')
 }
 
 /// What a request would do. Empty strings mean "none", as in a SubjectAccessReview.

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use gatehouse_model::UserInfo;
+use gatehouse_model::user::split_service_account;
 use serde::{Deserialize, Serialize};
 
 /// The group that the server allows everything, with or without a binding.
@@ -36,7 +37,7 @@ pub struct Subject {
 impl Subject {
     /// Whoever logs in under this name: a ServiceAccount for `system:serviceaccount:NS:NAME`.
     pub fn user(name: &str) -> Self {
-        match name.strip_prefix("system:serviceaccount:").and_then(|rest| rest.split_once(':')) {
+        match split_service_account(name) {
             Some((namespace, name)) => Self::service_account(namespace, name),
             None => Self { kind: SubjectKind::User, namespace: String::new(), name: name.into() },
         }

@@ -2,6 +2,7 @@
 
 use gatehouse_admission::{Admission, Chain};
 use gatehouse_kyverno::Exception;
+use gatehouse_kyverno::written_rule;
 use gatehouse_model::step::Skipped;
 use gatehouse_model::user::NoAuthorizer;
 use gatehouse_model::{Context, Mode, ObjectRef, Outcome, RuleType, Snapshot, Source, Step};
@@ -9,7 +10,6 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::Exclude;
-use crate::autogen;
 use crate::estate::Catalog;
 use crate::units::Unit;
 
@@ -107,7 +107,7 @@ impl Survey<'_> {
             let (policy, rule) = names(step);
             if step.skipped == Some(Skipped::Excluded) {
                 excluded.extend(
-                    self.excludes.iter().position(|it| it.policy.name == policy && it.rule == autogen::written(rule)),
+                    self.excludes.iter().position(|it| it.policy.name == policy && it.rule == written_rule(rule)),
                 );
                 continue;
             }
@@ -136,14 +136,13 @@ impl Survey<'_> {
                     }
                 }
             }
-            if step.outcome == Outcome::Fail && !is_covered && autogen::written(rule) != rule {
+            if step.outcome == Outcome::Fail && !is_covered && written_rule(rule) != rule {
                 uncovered_failures.push((policy, rule));
             }
         }
         for (place, policy, written) in covered_rules {
-            let failures = uncovered_failures
-                .iter()
-                .filter(|(failed, rule)| *failed == policy && autogen::written(rule) == written);
+            let failures =
+                uncovered_failures.iter().filter(|(failed, rule)| *failed == policy && written_rule(rule) == written);
             usages
                 .entry(place)
                 .or_default()

@@ -1,6 +1,7 @@
 //! What can be wrong with an exception.
 
 use gatehouse_common::render::count;
+use gatehouse_kyverno::written_rule;
 use gatehouse_kyverno::{CEL_EXCEPTION, Exception, ExceptionScope, Settings};
 use gatehouse_model::selector::wildcard;
 use gatehouse_model::{Json, Object, PolicyInfo, Severity, suggest};
@@ -9,7 +10,6 @@ use jiff::Timestamp;
 use super::coverage::Usage;
 use super::scope::{self, Breadth};
 use super::{Exclude, expiry};
-use crate::autogen;
 use crate::issues::Issue;
 use crate::output::some_of;
 
@@ -96,7 +96,7 @@ fn aim(exception: &Exception, facts: &Facts<'_>, flags: &mut Flags<'_>) -> bool 
         let (real, missing): (Vec<_>, Vec<_>) = wanted.rules.iter().partition(exists);
         hits |= !real.is_empty();
         // Naming an autogen form that is turned off does no harm.
-        for rule in missing.into_iter().filter(|rule| !rules().any(|real| real == autogen::written(rule))) {
+        for rule in missing.into_iter().filter(|rule| !rules().any(|real| real == written_rule(rule))) {
             let message = format!("policy {name} has no rule {rule}{}", suggest::hint(rule, rules()));
             let issue = flags.raise("missing-rule", Severity::Medium, message);
             issue
@@ -161,7 +161,7 @@ fn missing_autogen(exception: &Exception, usage: &Usage, facts: &Facts<'_>, flag
                 rule.kinds.iter().any(|kind| kinds.iter().any(|pattern| wildcard(&pattern.kind, &kind.kind)));
             matches_kind
                 && !exception.names(&policy.name, &rule.name)
-                && exception.names(&policy.name, autogen::written(&rule.name))
+                && exception.names(&policy.name, written_rule(&rule.name))
         });
         lacking.extend(unnamed.map(|rule| rule.name.as_str()));
     }

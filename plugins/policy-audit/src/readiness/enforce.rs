@@ -3,13 +3,12 @@
 use std::collections::BTreeSet;
 
 use gatehouse_kyverno::{CEL_EXCEPTION, CLUSTER_POLICY, POLICY};
+use gatehouse_model::selector::NAME_LABEL;
 use gatehouse_model::{Json, Object, Snapshot, Source, kinds};
 use gatehouse_pod_security::{LABEL_PREFIX, NamespacePolicy, Standard};
 use serde_json::{Value, json};
 
 use super::{PolicyReadiness, Standing};
-
-const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
 pub enum Reach<'a> {
     Everywhere,

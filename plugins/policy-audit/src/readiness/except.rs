@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use gatehouse_kyverno::written_rule;
 use gatehouse_kyverno::{CLUSTER_POLICY, ExceptionScope, POLICY, Settings};
 use gatehouse_model::{Json, Labels, Snapshot, Source, kinds, workload};
 use serde_json::{Value, json};
 
 use super::{Case, PolicyReadiness, Subject};
-use crate::{autogen, baseline};
+use crate::baseline;
 
 pub fn manifests(readiness: &PolicyReadiness, state: &Snapshot) -> Vec<Value> {
     let policy = &readiness.policy;
@@ -25,9 +26,9 @@ pub fn manifests(readiness: &PolicyReadiness, state: &Snapshot) -> Vec<Value> {
         let metadata = json!({"name": name(&policy.name, &case.subject), "namespace": namespace});
         let targets = targets(&case.subject);
         if policy.object.is(&CLUSTER_POLICY) || policy.object.is(&POLICY) {
-            let broken: BTreeSet<&str> = case.rules.iter().map(|rule| autogen::written(rule)).collect();
+            let broken: BTreeSet<&str> = case.rules.iter().map(|rule| written_rule(rule)).collect();
             let names = policy.rules.iter().map(|rule| rule.name.as_str());
-            let rules: Vec<&str> = names.filter(|rule| broken.contains(autogen::written(rule))).collect();
+            let rules: Vec<&str> = names.filter(|rule| broken.contains(written_rule(rule))).collect();
             let filters: Vec<Value> = targets.iter().map(|target| target.filter(&id.namespace)).collect();
             let spec =
                 json!({"exceptions": [{"policyName": policy.name, "ruleNames": rules}], "match": {"any": filters}});

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use gatehouse_admission::Chain;
+use gatehouse_kyverno::written_rule;
 use gatehouse_model::step::Skipped;
 use gatehouse_model::{Action, Json, Operation, Outcome, PolicyInfo, Request, RuleType, Snapshot, Source, Step, kinds};
 use gatehouse_pod_security::{NamespacePolicy, PodSecurity, Standard};
@@ -157,7 +158,7 @@ impl<'a> Judge<'a> {
 
 impl Judgement {
     fn add(&mut self, subject: &Arc<Subject>, steps: &[Step]) {
-        for rule in steps.iter().filter_map(|step| step.rule.as_deref()).map(crate::autogen::written) {
+        for rule in steps.iter().filter_map(|step| step.rule.as_deref()).map(written_rule) {
             if !self.rules_matched.contains(rule) {
                 self.rules_matched.insert(rule.into());
             }
@@ -175,8 +176,7 @@ impl Judgement {
             for (step, message) in steps.iter().filter_map(|step| Some((step, chosen(step)?))) {
                 let rule = step.rule.as_deref().unwrap_or_default();
                 // A workload and its Pod break the same rule in the same way.
-                let repeated =
-                    rules.iter().any(|known| crate::autogen::written(known) == crate::autogen::written(rule));
+                let repeated = rules.iter().any(|known| written_rule(known) == written_rule(rule));
                 if !repeated && !messages.contains(&message) {
                     messages.push(message);
                 }

@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 use anyhow::bail;
 use gatehouse_common::state::State;
+use gatehouse_kyverno::written_rule;
 use gatehouse_model::{Object, ObjectRef, PolicyInfo, Snapshot, Source, Stage, kinds, suggest};
 use gatehouse_pod_security::{Level, PodSecurity, Standard};
 use serde::Serialize;
@@ -247,7 +248,7 @@ fn finished(policy: &PolicyInfo, judgement: Judgement, state: &Snapshot, namespa
     } else if cells.is_empty() {
         doubts.push("it matched nothing".into());
     } else {
-        let written: BTreeSet<&str> = rules().map(|rule| crate::autogen::written(&rule.name)).collect();
+        let written: BTreeSet<&str> = rules().map(|rule| written_rule(&rule.name)).collect();
         // A second binding of the same expressions adds nothing untried.
         let named = written.into_iter().filter(|rule| policy.source == Source::Kyverno && !rule.is_empty());
         let idle = named.filter(|rule| !rules_matched.contains(*rule));

@@ -1,5 +1,6 @@
 //! Which results the user asked for.
 
+use gatehouse_kyverno::written_rule;
 use gatehouse_model::finding::Status;
 use gatehouse_model::selector::wildcard;
 use gatehouse_model::{Discovery, ObjectRef, Severity};
@@ -49,9 +50,7 @@ impl Filter {
 
     fn accepts_rule(&self, rule: &Rule) -> bool {
         self.accepts_policy(&rule.policy)
-            && any_or_unset(&self.rule, |name| {
-                wildcard(name, &rule.rule) || wildcard(name, crate::autogen::written(&rule.rule))
-            })
+            && any_or_unset(&self.rule, |name| wildcard(name, &rule.rule) || wildcard(name, written_rule(&rule.rule)))
             && any_or_unset(&self.severity, |severity| *severity == rule.severity.unwrap_or(UNRATED))
     }
 

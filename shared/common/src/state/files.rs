@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::bail;
+use gatehouse_model::selector::NAME_LABEL;
 use gatehouse_model::{ApiResource, Discovery, Json, Object, Snapshot, kinds};
 
 use super::{Source, default_cluster, saved};
-
-const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
 /// Plain files go on top of the snapshot among them, or else of the default cluster.
 pub(super) fn open(paths: &[PathBuf], namespace: &str) -> anyhow::Result<(Source, Snapshot)> {

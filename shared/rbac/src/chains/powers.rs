@@ -1,6 +1,7 @@
 //! The single permissions that open a door.
 
 use gatehouse_model::Access;
+use gatehouse_model::kinds::ADMISSION_GROUP;
 
 use super::StepKind::{self, *};
 use super::graph::Door;
@@ -49,7 +50,6 @@ impl Ask {
     }
 }
 
-const WEBHOOKS: &str = "admissionregistration.k8s.io";
 pub const TOKEN: Ask = ask(&["create"], "", "serviceaccounts").sub("token");
 pub const CREATE_WORKLOAD: [Ask; 8] = [
     ask(&["create"], "", "pods"),
@@ -85,7 +85,7 @@ const POWERS: &[(StepKind, Door<'static>, &[Ask])] = &[
 ];
 
 const fn webhooks(resource: &'static str) -> [Ask; 2] {
-    [ask(&["create"], WEBHOOKS, resource), ask(WRITE, WEBHOOKS, resource)]
+    [ask(&["create"], ADMISSION_GROUP, resource), ask(WRITE, ADMISSION_GROUP, resource)]
 }
 
 /// A door that a role opens, wherever it is bound.

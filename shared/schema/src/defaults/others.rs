@@ -4,6 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use gatehouse_model::Json;
 use gatehouse_model::kinds::RBAC_GROUP;
+use gatehouse_model::selector::NAME_LABEL;
 use serde_json::{Value, json};
 
 use super::{each, fill, inherit, or, round_up};
@@ -42,7 +43,7 @@ pub fn endpoints(endpoints: &mut Value) {
 
 pub fn namespace(namespace: &mut Value) {
     if let Some(name) = namespace["metadata"].get("name").cloned() {
-        *namespace.at_mut(&["metadata", "labels", "kubernetes.io/metadata.name"]) = name;
+        *namespace.at_mut(&["metadata", "labels", NAME_LABEL]) = name;
     }
     fill(namespace, "status.phase", "Active");
 }

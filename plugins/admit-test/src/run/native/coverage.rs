@@ -2,17 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use gatehouse_kyverno::written_rule;
 use gatehouse_model::{Outcome, PolicyInfo, RuleType, Source, Step};
 
 use crate::run::report::Untested;
 
 #[derive(Default)]
 pub struct Coverage(BTreeMap<(String, String), BTreeSet<Outcome>>);
-
-/// The rule that an autogen rule was made from.
-pub fn written_rule(rule: &str) -> &str {
-    rule.strip_prefix("autogen-cronjob-").or_else(|| rule.strip_prefix("autogen-")).unwrap_or(rule)
-}
 
 impl Coverage {
     pub fn record(&mut self, step: &Step) {

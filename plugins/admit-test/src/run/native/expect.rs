@@ -1,5 +1,6 @@
 //! Holds an answer against what a case expects.
 
+use gatehouse_kyverno::written_rule;
 use gatehouse_model::finding::Status;
 use gatehouse_model::{Action, Effect, Json, ObjectRef, Outcome, Step, Verdict};
 use serde_json::Value;
@@ -149,8 +150,7 @@ impl Gate {
             |wanted: &Option<String>, got: Option<&str>| wanted.as_deref().is_none_or(|wanted| Some(wanted) == got);
         is(&self.source, Some(step.source.as_str()))
             && is(&self.policy, step.policy.as_deref())
-            && (is(&self.rule, step.rule.as_deref())
-                || is(&self.rule, step.rule.as_deref().map(super::coverage::written_rule)))
+            && (is(&self.rule, step.rule.as_deref()) || is(&self.rule, step.rule.as_deref().map(written_rule)))
             && self.message.as_ref().is_none_or(|part| step.message.contains(part))
     }
 }

@@ -1,4 +1,4 @@
-use gatehouse_gatekeeper::constraint_kinds;
+use gatehouse_gatekeeper::{VALIDATION_WEBHOOK, constraint_kinds};
 use gatehouse_model::{PolicyInfo, Severity, kinds};
 
 use crate::doctor::exam::is_denying_constraint;
@@ -12,8 +12,6 @@ pub const CHECK: Check = Check {
     run,
 };
 
-const WEBHOOK: &str = "validation.gatekeeper.sh";
-
 fn run(exam: &Exam<'_>, found: &mut Found) -> Checked {
     // Gatekeeper can hand a constraint to the server, which then needs no webhook.
     let is_handed_over = |policy: &PolicyInfo| {
@@ -21,11 +19,13 @@ fn run(exam: &Exam<'_>, found: &mut Found) -> Checked {
     };
     let denying = exam.chain.policies().filter(|policy| is_denying_constraint(policy) && !is_handed_over(policy));
     let denying: Vec<_> = denying.collect();
-    if let Some(first) = denying.first().filter(|_| exam.webhooks.iter().all(|webhook| webhook.name != WEBHOOK)) {
+    if let Some(first) =
+        denying.first().filter(|_| exam.webhooks.iter().all(|webhook| webhook.name != VALIDATION_WEBHOOK))
+    {
         exam.webhooks_complete.clone()?;
         let names: Vec<&str> = denying.iter().map(|policy| policy.name.as_str()).collect();
         found
-            .raise(&first.object, format!("there is no webhook {WEBHOOK}, so constraints refuse nothing"))
+            .raise(&first.object, format!("there is no webhook {VALIDATION_WEBHOOK}, so constraints refuse nothing"))
             .lasting_name(Some("*".into()))
             .evidence(format!("set to deny: {}", some_of(&names)))
             .fix("apply Gatekeeper's ValidatingWebhookConfiguration again; Gatekeeper does not make it itself");
