@@ -90,6 +90,33 @@ fn a_baseline_survives_a_rollout_and_lets_new_findings_fail() {
 }
 
 #[test]
+fn a_baseline_does_not_excuse_a_finding_that_has_grown_graver() {
+    let folder = tempfile::tempdir().unwrap();
+    let rated = |severity: &str| {
+        let mut policy = tags();
+        policy["metadata"]["annotations"] = json!({"policies.kyverno.io/severity": severity});
+        [policy, pod("shop", "web", "a:latest")]
+    };
+    let webhook = |on_failure: &str| {
+        let rule = json!({"apiGroups": ["*"], "apiVersions": ["*"], "resources": ["*"], "operations": ["*"]});
+        let webhook = json!({"name": "all.example.com", "failurePolicy": on_failure, "rules": [rule]});
+        json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration",
+            "metadata": {"name": "all"}, "webhooks": [webhook]})
+    };
+    for (command, mild, grave) in [
+        ("scan", &rated("low")[..], &rated("high")[..]),
+        ("readiness", &rated("low"), &rated("high")),
+        ("doctor --check webhook-catch-all", &[webhook("Ignore")], &[webhook("Fail")]),
+    ] {
+        let file = folder.path().join("known.json").display().to_string();
+        audit(mild, &format!("{command} --write-baseline {file}")).exits(0);
+        audit(grave, &format!("{command} --baseline {file}")).exits(1);
+        audit(grave, &format!("{command} --write-baseline {file}")).exits(0);
+        audit(mild, &format!("{command} --baseline {file}")).exits(0);
+    }
+}
+
+#[test]
 fn a_baseline_of_another_version_or_command_is_refused() {
     let folder = tempfile::tempdir().unwrap();
     let (file, objects) = (folder.path().join("known.json"), rollout("5d4f8c7b9", "x2x7k"));

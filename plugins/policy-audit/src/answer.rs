@@ -8,6 +8,9 @@ use crate::output::Page;
 use crate::readiness::PolicyReadiness;
 use crate::results::Results;
 
+/// Says whether a baseline accepts the failure with this fingerprint, at this severity.
+pub type Known<'a> = &'a dyn Fn(&str, Severity) -> bool;
+
 pub trait Answer: Send + Sync {
     /// The `kind` of its JSON document.
     const KIND: &'static str;
@@ -19,8 +22,8 @@ pub trait Answer: Send + Sync {
     /// Why the answer may be incomplete.
     fn gaps(&self) -> &[String];
 
-    /// Marks the failures whose fingerprints are `known`.
-    fn excuse(&mut self, known: &dyn Fn(&str) -> bool);
+    /// Marks the failures that are `known`.
+    fn excuse(&mut self, known: Known<'_>);
 
     /// The fields of its JSON document, besides `apiVersion`, `kind` and `gaps`.
     fn document(&self) -> impl Serialize;

@@ -6,8 +6,8 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 use gatehouse_common::program::note;
 use gatehouse_common::render::{self, SHARED, count};
-use gatehouse_model::Finding;
 use gatehouse_model::finding::Status;
+use gatehouse_model::{Finding, Severity};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -41,7 +41,7 @@ pub struct Baseline {
     findings: BTreeSet<Entry>,
 }
 
-/// Only the fingerprint and the context are matched. The rest is for whoever reviews the file.
+/// The id and the object are only for whoever reviews the file.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 struct Entry {
     /// Without one, the entry holds in any cluster.
@@ -52,6 +52,8 @@ struct Entry {
     #[serde(default)]
     object: String,
     fingerprint: String,
+    /// The gravest that is accepted: a certificate that was about to expire is news once it has. Without one, any is.
+    severity: Option<Severity>,
 }
 
 impl Baseline {
@@ -78,6 +80,7 @@ impl Baseline {
                 fingerprint: finding.fingerprint?,
                 context: finding.context,
                 id: finding.id,
+                severity: Some(finding.severity),
                 object: finding.object.to_string(),
             })
         };
@@ -93,9 +96,13 @@ impl Baseline {
         for Member { context, answer } in &mut fleet.members {
             let Ok(answer) = answer else { continue };
             let here = self.findings.iter().filter(|entry| entry.context.is_none() || entry.context == *context);
-            let known: foldhash::HashSet<&str> = here.map(|entry| entry.fingerprint.as_str()).collect();
-            answer.excuse(&|fingerprint| {
-                let is_known = known.contains(fingerprint);
+            let mut known = foldhash::HashMap::<&str, Severity>::default();
+            for entry in here {
+                let gravest = known.entry(&entry.fingerprint).or_insert(Severity::Info);
+                *gravest = entry.severity.unwrap_or(Severity::Critical).max(*gravest);
+            }
+            answer.excuse(&|fingerprint, severity| {
+                let is_known = known.get(fingerprint).is_some_and(|gravest| severity <= *gravest);
                 excused.set(excused.get() + usize::from(is_known));
                 is_known
             });

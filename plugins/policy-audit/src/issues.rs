@@ -6,7 +6,7 @@ use gatehouse_model::finding::Status;
 use gatehouse_model::{Finding, Object, ObjectRef, Severity};
 use serde::Serialize;
 
-use crate::answer::Wanted;
+use crate::answer::{Known, Wanted};
 use crate::baseline;
 use crate::output::{Page, some_of};
 
@@ -122,8 +122,10 @@ impl Issues {
         findings.filter(move |finding| wanted(finding.status))
     }
 
-    pub fn excuse(&mut self, known: &dyn Fn(&str) -> bool) {
-        self.0.iter_mut().for_each(|issue| issue.known = !issue.is_undecided() && known(&issue.fingerprint()));
+    pub fn excuse(&mut self, known: Known<'_>) {
+        for issue in &mut self.0 {
+            issue.known = !issue.is_undecided() && known(&issue.fingerprint(), issue.finding.severity);
+        }
     }
 
     pub fn document(&self) -> impl Serialize {

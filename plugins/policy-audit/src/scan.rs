@@ -13,7 +13,7 @@ use gatehouse_pod_security::{PodSecurity, Standard};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::answer::{self, Answer, Wanted};
+use crate::answer::{self, Answer, Known, Wanted};
 use crate::estate::{self, Catalog};
 use crate::lasting;
 use crate::output::{Page, some_of};
@@ -194,7 +194,7 @@ impl Answer for Scan {
         &self.listed.gaps
     }
 
-    fn excuse(&mut self, known: &dyn Fn(&str) -> bool) {
+    fn excuse(&mut self, known: Known<'_>) {
         self.listed.results.mark_known(known);
     }
 

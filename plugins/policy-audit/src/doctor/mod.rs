@@ -23,7 +23,7 @@ use serde::Serialize;
 use self::checks::CHECKS;
 use self::exam::Exam;
 use self::probe::Probe;
-use crate::answer::{Answer, Wanted};
+use crate::answer::{Answer, Known, Wanted};
 use crate::estate;
 use crate::issues::{Issue, Issues};
 use crate::observed::Observed;
@@ -174,7 +174,7 @@ impl Answer for Diagnosis {
         &self.gaps
     }
 
-    fn excuse(&mut self, known: &dyn Fn(&str) -> bool) {
+    fn excuse(&mut self, known: Known<'_>) {
         self.issues.excuse(known);
     }
 
@@ -211,7 +211,7 @@ impl Answer for Catalogue {
         &[]
     }
 
-    fn excuse(&mut self, _: &dyn Fn(&str) -> bool) {}
+    fn excuse(&mut self, _: Known<'_>) {}
 
     fn document(&self) -> impl Serialize {
         std::collections::BTreeMap::from([("checks", CHECKS)])

@@ -15,7 +15,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use self::coverage::{Coverage, Covered};
-use crate::answer::{Answer, Wanted};
+use crate::answer::{Answer, Known, Wanted};
 use crate::issues::Issues;
 use crate::observed::Observed;
 use crate::output::{Page, some_of};
@@ -173,7 +173,7 @@ impl Answer for Exceptions {
         &self.gaps
     }
 
-    fn excuse(&mut self, known: &dyn Fn(&str) -> bool) {
+    fn excuse(&mut self, known: Known<'_>) {
         self.issues.excuse(known);
     }
 

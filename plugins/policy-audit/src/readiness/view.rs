@@ -2,12 +2,12 @@
 
 use gatehouse_common::render;
 use gatehouse_model::finding::Status;
-use gatehouse_model::{Finding, ObjectRef, Severity};
+use gatehouse_model::{Finding, ObjectRef, PolicyInfo, Severity};
 use serde::Serialize;
 
 use super::stale::Difference;
 use super::{Case, Cell, PolicyReadiness, Readiness, Standing, Subject};
-use crate::answer::{Answer, Wanted};
+use crate::answer::{Answer, Known, Wanted};
 use crate::baseline;
 use crate::output::{Page, namespace_cell, resource_cell};
 use crate::results::UNRATED;
@@ -16,15 +16,18 @@ fn fingerprint(policy: &str, subject: &Subject) -> String {
     baseline::fingerprint(&["readiness", policy, &subject.id.kind, &subject.id.namespace, &subject.id.name])
 }
 
+fn severity(policy: &PolicyInfo, lock_out: bool) -> Severity {
+    if lock_out { Severity::Critical } else { policy.severity.unwrap_or(UNRATED) }
+}
+
 impl PolicyReadiness {
     fn finding(&self, subject: &Subject, status: Status, message: &str) -> Finding {
         let lock_out = subject.system && status == Status::Fail;
-        let severity = if lock_out { Severity::Critical } else { self.policy.severity.unwrap_or(UNRATED) };
         let message = if lock_out { format!("lock-out: {message}") } else { message.into() };
         Finding {
             status,
             origin: subject.object.origin().clone(),
-            ..Finding::new(&self.policy.name, severity, subject.id.clone(), message)
+            ..Finding::new(&self.policy.name, severity(&self.policy, lock_out), subject.id.clone(), message)
         }
     }
 
@@ -202,10 +205,10 @@ impl Answer for Readiness {
         &self.gaps
     }
 
-    fn excuse(&mut self, known: &dyn Fn(&str) -> bool) {
+    fn excuse(&mut self, known: Known<'_>) {
         for PolicyReadiness { policy, cells, .. } in &mut self.policies {
             for case in cells.values_mut().flat_map(|cell| &mut cell.violations) {
-                case.known = known(&fingerprint(&policy.name, &case.subject));
+                case.known = known(&fingerprint(&policy.name, &case.subject), severity(policy, case.subject.system));
             }
         }
     }

@@ -13,6 +13,7 @@ pub use self::filter::Filter;
 pub use self::groups::{By, Counts, Group};
 pub use self::pool::{Id, Pool};
 pub use self::view::{Listed, ViewArgs};
+use crate::answer::Known;
 use crate::baseline;
 
 /// The severity of a policy that states none, wherever one is needed.
@@ -99,11 +100,11 @@ impl Results {
         });
     }
 
-    /// Calls `known` with the fingerprint of each failure, and marks those that it accepts.
-    pub fn mark_known(&mut self, known: &dyn Fn(&str) -> bool) {
+    pub fn mark_known(&mut self, known: Known<'_>) {
         for place in 0..self.rows.len() {
             let row = self.rows[place];
-            self.rows[place].known = is_failure(row.status) && known(&self.fingerprint(&row));
+            let severity = self.rules[row.rule].severity.unwrap_or(UNRATED);
+            self.rows[place].known = is_failure(row.status) && known(&self.fingerprint(&row), severity);
         }
     }
 

@@ -9,7 +9,7 @@ use gatehouse_model::{Gap, GroupKind, Need, Origin, Provenance, Snapshot};
 use serde::Serialize;
 
 use self::reports::{KINDS, Reader};
-use crate::answer::{self, Answer, Wanted};
+use crate::answer::{self, Answer, Known, Wanted};
 use crate::results::{Counts, Listed, ViewArgs};
 
 pub struct Summary {
@@ -136,7 +136,7 @@ impl Answer for Summary {
         &self.listed.gaps
     }
 
-    fn excuse(&mut self, known: &dyn Fn(&str) -> bool) {
+    fn excuse(&mut self, known: Known<'_>) {
         self.listed.results.mark_known(known);
     }
 
