@@ -15,15 +15,18 @@ pub struct Index {
     current: Mutex<Option<Arc<Rbac>>>,
     /// An older index that is still right about one user, which spares a bundle of roles a new index for each.
     earlier: Option<(Arc<UserInfo>, Arc<Rbac>)>,
+    /// A ClusterRole has changed since `earlier` was made, so its aggregated roles may be out of date.
+    aggregates_anew: bool,
 }
 
 impl Index {
     /// The index for after a role or a binding is written or deleted.
     pub fn after(&self, change: &Request) -> Self {
         let current = self.current.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let aggregates_anew = change.resource.is(&kinds::CLUSTER_ROLE) || (self.aggregates_anew && current.is_none());
         let rbac = current.or_else(|| self.earlier.as_ref().map(|(_, rbac)| rbac.clone()));
         let earlier = rbac.filter(|rbac| !may_change_own_rights(change, rbac)).map(|rbac| (change.user.clone(), rbac));
-        Self { current: Mutex::default(), earlier }
+        Self { current: Mutex::default(), earlier, aggregates_anew }
     }
 }
 
@@ -108,8 +111,15 @@ impl Rights<'_> {
             ..Access::default()
         };
         let reads_role = is_binding && self.allows(&request.user, &bind) != Ok(true);
-        let rbac = if reads_role { self.rbac() } else { self.rbac_about(&request.user) };
-        match rbac.check_write(request) {
+        let name = request.object["roleRef"]["name"].text();
+        let role = match request.object["roleRef"]["kind"].text() {
+            "Role" => self.state.held(&kinds::ROLE, &request.namespace, name),
+            _ => self.state.held(&kinds::CLUSTER_ROLE, "", name),
+        };
+        let plain = role.filter(|role| role.json()["aggregationRule"].is_null());
+        let is_known = plain.is_some() || (role.is_some() && !self.index.aggregates_anew);
+        let rbac = if reads_role && !is_known { self.rbac() } else { self.rbac_about(&request.user) };
+        match rbac.check_write(request, plain) {
             WriteCheck::Allowed => None,
             WriteCheck::Denied(message) => {
                 let fix = format!(

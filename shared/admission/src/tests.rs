@@ -5,12 +5,13 @@ use gatehouse_model::{
 
 use super::*;
 
-const SERVED: [(&str, &str, bool); 7] = [
+const SERVED: [(&str, &str, bool); 8] = [
     ("v1", "Pod ServiceAccount ResourceQuota LimitRange ConfigMap PersistentVolumeClaim", true),
     ("v1", "Namespace Node", false),
     ("apps/v1", "Deployment ReplicaSet StatefulSet DaemonSet", true),
     ("batch/v1", "Job CronJob", true),
     ("rbac.authorization.k8s.io/v1", "Role RoleBinding", true),
+    ("rbac.authorization.k8s.io/v1", "ClusterRole ClusterRoleBinding", false),
     ("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding", false),
     ("apiextensions.k8s.io/v1", "CustomResourceDefinition", false),
 ];
@@ -239,6 +240,36 @@ fn a_bundle_can_change_its_own_users_rights() {
     let answers = simulate(&objects(&bundle.concat()), &state, &options).unwrap();
     let admitted: Vec<_> = answers.iter().map(|answer| answer.admission.verdict() == Verdict::Admitted).collect();
     assert_eq!(admitted, [true, true, false, true, false]);
+}
+
+#[test]
+fn a_binding_is_judged_by_its_role_as_the_bundle_has_left_it() {
+    let rbac = |kind: &str, metadata: &str, rest: &str| {
+        format!("{{apiVersion: rbac.authorization.k8s.io/v1, kind: {kind}, metadata: {{name: {metadata}}}, {rest}}}\n")
+    };
+    let rules = |verbs: &str| format!("rules: [{{apiGroups: ['*'], resources: ['*'], verbs: [{verbs}]}}]");
+    let binding = |name: &str, kind: &str, role: &str, user: &str| {
+        rbac(kind, name, &format!("roleRef: {{kind: {role}}}, subjects: [{{kind: User, name: {user}}}]"))
+    };
+    let held = [
+        rbac("ClusterRole", "own", &rules("create, patch, escalate")),
+        binding("own", "ClusterRoleBinding", "ClusterRole, name: own", "ann"),
+        rbac("ClusterRole", "sum", "aggregationRule: {clusterRoleSelectors: [{matchLabels: {part: sum}}]}"),
+    ];
+    let to_bob = |name: &str, role: &str| binding(name, "RoleBinding", role, "bob");
+    let bundle = [
+        rbac("Role", "local", &rules("patch")),
+        to_bob("a", "Role, name: local"),
+        rbac("Role", "local", &rules("delete")),
+        to_bob("b", "Role, name: local"),
+        to_bob("c", "ClusterRole, name: sum"),
+        rbac("ClusterRole", "part, labels: {part: sum}", &rules("delete")),
+        to_bob("d", "ClusterRole, name: sum"),
+    ];
+    let options = Options { user: Some(UserInfo::impersonated("ann", &[])), ..Options::default() };
+    let answers = simulate(&objects(&bundle.concat()), &cluster(Provenance::Files, &held.concat()), &options).unwrap();
+    let admitted: Vec<_> = answers.iter().map(|answer| answer.admission.verdict() == Verdict::Admitted).collect();
+    assert_eq!(admitted, [true, true, true, false, true, true, false]);
 }
 
 #[test]

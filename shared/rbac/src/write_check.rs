@@ -21,7 +21,8 @@ pub enum WriteCheck {
 impl Rbac {
     /// Whether the server would let the request's user write this role or binding, given the right to write it at all.
     /// Any other request is allowed, and so is an object too malformed to reach this check.
-    pub fn check_write(&self, request: &Request) -> WriteCheck {
+    /// `bound` is the role that a binding names, if it may be newer than this index. It must not aggregate others.
+    pub fn check_write(&self, request: &Request, bound: Option<&Object>) -> WriteCheck {
         if !kinds::RBAC.iter().any(|kind| request.resource.is(kind))
             || !matches!(request.operation, Operation::Create | Operation::Update)
             || request.user.groups.iter().any(|group| group == MASTERS)
@@ -31,7 +32,7 @@ impl Rbac {
         }
         let object = Object::from_value(&request.object, Origin::Cluster).in_namespace(&request.namespace);
         let refusal = if request.resource.kind.ends_with("Binding") {
-            Binding::read(&object).map_or(Ok(None), |binding| self.binding_refusal(request, &binding))
+            Binding::read(&object).map_or(Ok(None), |binding| self.binding_refusal(request, &binding, bound))
         } else {
             Role::read(&object).map_or(Ok(None), |role| self.role_refusal(request, &role))
         };
@@ -56,10 +57,16 @@ impl Rbac {
         })
     }
 
-    fn binding_refusal(&self, request: &Request, binding: &Binding) -> Result<Option<String>, String> {
+    fn binding_refusal(
+        &self,
+        request: &Request,
+        binding: &Binding,
+        bound: Option<&Object>,
+    ) -> Result<Option<String>, String> {
         let name = &binding.role_ref.name;
         self.unless_excused(request, "bind", binding.role_ref.kind.plural(), name, || {
-            match self.role(binding.role_namespace(), name) {
+            let bound = bound.map(Role::read).transpose().map_err(|error| error.to_string())?;
+            match bound.as_ref().map_or_else(|| self.role(binding.role_namespace(), name), Lookup::Found) {
                 Lookup::Found(role) => {
                     let refusal = self.not_held(request, &role.rules)?;
                     Ok(refusal.map(|refusal| forbidden(request, &refusal)))

@@ -60,6 +60,6 @@ fn refusals_have_the_servers_words() {
             }
             other => other,
         };
-        assert_eq!(same_order(rbac.check_write(&request)), same_order(expected), "{user} writes {object}");
+        assert_eq!(same_order(rbac.check_write(&request, None)), same_order(expected), "{user} writes {object}");
     }
 }
