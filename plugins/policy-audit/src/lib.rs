@@ -47,7 +47,7 @@ fn run(cli: Cli, out: &mut Output) -> anyhow::Result<Exit> {
         }),
         Some(Command::Readiness(args)) if !args.emit.is_empty() => {
             let mut state = State::open(&cli.state)?;
-            state.check_namespace(&cli.state)?;
+            state.check_narrowing(&cli.state)?;
             let readiness = readiness::run(&mut state, namespace, args)?;
             output::manifests(&readiness.manifests, readiness.gaps(), &cli.output, out)
         }
@@ -68,7 +68,7 @@ fn audit<A: Answer>(
     command: impl Fn(&mut State) -> anyhow::Result<A> + Sync,
 ) -> anyhow::Result<Exit> {
     let baseline = cli.baseline.as_deref().map(|path| Baseline::read(path, A::KIND)).transpose()?;
-    let mut fleet = Fleet::run(cli, |state| state.check_namespace(&cli.state).and_then(|()| command(state)))?;
+    let mut fleet = Fleet::run(cli, |state| state.check_narrowing(&cli.state).and_then(|()| command(state)))?;
     let written = cli.write_baseline.as_deref().map(|path| Baseline::write(path, &fleet)).transpose()?;
     if let Some(baseline) = written.or(baseline) {
         baseline.apply(&mut fleet);

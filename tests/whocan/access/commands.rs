@@ -133,6 +133,20 @@ fn diff(old: &[Value], new: &[Value]) -> Run {
 }
 
 #[test]
+fn a_namespace_that_the_files_never_mention_is_no_clean_review() {
+    let objects = [binding("", "robot", "ClusterRole/cluster-admin", &["shop/robot"]), namespace("lab", "baseline")];
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string();
+    let diff = |name| run_with_input(plugin("whocan").args(["diff", "--offline", "-", "-n", name]), list.clone());
+    diff("shop").exits(1);
+    diff("shpo").exits(2);
+    assert!(ask(&objects, "become -n shop").stdout.contains("robot"));
+    ask(&objects, "become -n shpo").exits(2);
+    // Cluster-wide bindings answer a question about any namespace.
+    assert!(ask(&objects, "get pods -n lba").exits(0).stderr.contains(r#"did you mean "lab"?"#));
+    assert!(!ask(&objects, "get pods -n other").exits(0).stderr.contains("other"));
+}
+
+#[test]
 fn diff_compares_effective_rights() {
     let old = grant("", "reader", "@system:serviceaccounts", &["get,list pods"]);
     let mut same = grant("", "renamed", "@system:serviceaccounts", &["list pods", "get pods"]);

@@ -75,7 +75,7 @@ struct CutOut<'a> {
 
 pub fn run(args: &Args, flags: &StateArgs, out: &mut Output) -> anyhow::Result<Exit> {
     let mut state = load::open(flags, &Chains::needs())?;
-    state.check_namespace(flags)?;
+    state.check_narrowing(flags)?;
     let rbac = load::index(&mut state)?;
     let (target, gain) = match args.target.as_str() {
         "cluster-admin" => (Target::ClusterAdmin, Gain::ClusterAdmin),

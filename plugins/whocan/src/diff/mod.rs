@@ -137,12 +137,15 @@ fn sides(sources: &[PathBuf], flags: &StateArgs) -> anyhow::Result<(Kept<Rbac>, 
         Some(context) => flags.for_context(context),
         None => flags.for_files(std::slice::from_ref(source)),
     };
-    let open = |flags: &StateArgs| load::index(&mut *load::open(flags, &Chains::needs())?);
+    let open = |flags: &StateArgs| {
+        let mut state = load::open(flags, &Chains::needs())?;
+        anyhow::Ok((state.check_narrowing(flags), load::index(&mut state)?))
+    };
     let (old, new) = match sources {
         [] if flags.with.is_empty() => bail!("nothing to compare: give OLD and NEW, or --with PATH"),
         [] => {
             let mut state = load::open(flags, &Chains::needs())?;
-            state.check_namespace(flags)?;
+            state.check_narrowing(flags)?;
             let new = load::index(&mut state)?;
             return Ok((load::checked(Rbac::new(state.base()))?, new));
         }
@@ -152,5 +155,7 @@ fn sides(sources: &[PathBuf], flags: &StateArgs) -> anyhow::Result<(Kept<Rbac>, 
             (named(old), named(new))
         }
     };
-    Ok((open(&StateArgs { with: vec![], ..old })?, open(&new)?))
+    let ((in_old, old), (in_new, new)) = (open(&StateArgs { with: vec![], ..old })?, open(&new)?);
+    // The change may add the namespace, or remove it.
+    in_old.or(in_new).map(|()| (old, new))
 }

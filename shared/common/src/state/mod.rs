@@ -5,14 +5,15 @@ mod default_cluster;
 mod files;
 mod live;
 mod mask;
+mod narrowing;
 mod saved;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeSet;
 
-use anyhow::{Context, ensure};
-use gatehouse_model::{Gap, Need, Object, Provenance, Snapshot, kinds};
+use anyhow::Context;
+use gatehouse_model::{Gap, Need, Object, Provenance, Snapshot};
 
 pub use args::StateArgs;
 pub use default_cluster::default_cluster;
@@ -99,21 +100,6 @@ impl State {
     /// [`Self::namespace`], or `""` under `-A`.
     pub fn scope(&self) -> &str {
         if self.all_namespaces { "" } else { &self.namespace }
-    }
-
-    /// Refuses a `-n` that the cluster is known to lack, since a misspelt name would give an empty, clean answer.
-    pub fn check_namespace(&self, args: &StateArgs) -> anyhow::Result<()> {
-        let name = args.narrowed();
-        if name.is_empty() || self.view.held(&kinds::NAMESPACE, "", name).is_some() {
-            return Ok(());
-        }
-        // Asked apart from the snapshot: a caller who may not read the Namespace has lost nothing of the answer.
-        let absent = match (self.client(), self.view.discovery().preferred(&kinds::NAMESPACE)) {
-            (Some(client), Some(resource)) => matches!(client.get(resource, "", name), Ok(None)),
-            _ => self.view.provenance() == Provenance::Saved && self.view.is_loaded(&Need::all(kinds::NAMESPACE)),
-        };
-        ensure!(!absent, "the cluster has no namespace {name:?}");
-        Ok(())
     }
 
     /// `None` unless the cluster is live.
