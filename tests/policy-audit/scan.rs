@@ -31,11 +31,12 @@ fn checking_nothing_is_not_clean() {
 #[test]
 fn a_namespace_that_the_files_never_mention_is_not_clean() {
     let objects = [tags(), pod("shop", "web", "a:latest"), report("shop", "web", "fail")];
-    for command in ["summary", "scan", "readiness", "readiness --emit enforce", "exceptions", "doctor"] {
+    for command in ["scan", "readiness", "readiness --emit enforce", "exceptions", "doctor"] {
         let slip = audit(&objects, &format!("{command} -n shpo")).exits(2);
         assert!(slip.stderr.contains(r#"no namespace "shpo" (did you mean "shop"?)"#), "{}", slip.stderr);
     }
     audit(&objects, "scan -n shop").exits(1);
+    assert!(audit(&objects, "summary -n shpo").exits(3).stderr.contains(r#"did you mean "shop"?"#));
 }
 
 #[test]

@@ -68,7 +68,10 @@ fn audit<A: Answer>(
     command: impl Fn(&mut State) -> anyhow::Result<A> + Sync,
 ) -> anyhow::Result<Exit> {
     let baseline = cli.baseline.as_deref().map(|path| Baseline::read(path, A::KIND)).transpose()?;
-    let mut fleet = Fleet::run(cli, |state| state.check_narrowing(&cli.state).and_then(|()| command(state)))?;
+    // Files of reports need not mention a namespace that has none, and the summary has its own answer for that.
+    let is_summary = matches!(cli.command, None | Some(Command::Summary(_)));
+    let check = if is_summary { State::check_namespace } else { State::check_narrowing };
+    let mut fleet = Fleet::run(cli, |state| check(state, &cli.state).and_then(|()| command(state)))?;
     let written = cli.write_baseline.as_deref().map(|path| Baseline::write(path, &fleet)).transpose()?;
     if let Some(baseline) = written.or(baseline) {
         baseline.apply(&mut fleet);
