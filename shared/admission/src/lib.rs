@@ -16,6 +16,7 @@ mod request;
 mod tests;
 mod types;
 
+pub use crate::plugins::node_ports::NODE_PORT_RANGE;
 pub use answer::{Admission, Pods, Simulated};
 pub use bundle::simulate;
 pub use chain::Chain;

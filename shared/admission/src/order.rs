@@ -14,7 +14,8 @@ use gatehouse_vault::VaultInjector;
 use crate::plugins::*;
 use crate::{Options, quota};
 
-pub static ORDER: [Place; 20] = [
+pub static ORDER: [Place; 21] = [
+    Place::Plugin(node_ports::PLUGIN),
     Place::Plugin(namespace_lifecycle::PLUGIN),
     Place::Plugin(limit_ranger::PLUGIN),
     Place::Plugin(service_account::PLUGIN),

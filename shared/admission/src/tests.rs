@@ -6,7 +6,7 @@ use gatehouse_model::{
 use super::*;
 
 const SERVED: [(&str, &str, bool); 8] = [
-    ("v1", "Pod ServiceAccount ResourceQuota LimitRange ConfigMap PersistentVolumeClaim", true),
+    ("v1", "Pod ServiceAccount ResourceQuota LimitRange ConfigMap PersistentVolumeClaim Service", true),
     ("v1", "Namespace Node", false),
     ("apps/v1", "Deployment ReplicaSet StatefulSet DaemonSet", true),
     ("batch/v1", "Job CronJob", true),
@@ -270,6 +270,31 @@ fn a_binding_is_judged_by_its_role_as_the_bundle_has_left_it() {
     let answers = simulate(&objects(&bundle.concat()), &cluster(Provenance::Files, &held.concat()), &options).unwrap();
     let admitted: Vec<_> = answers.iter().map(|answer| answer.admission.verdict() == Verdict::Admitted).collect();
     assert_eq!(admitted, [true, true, true, false, true, true, false]);
+}
+
+#[test]
+fn stored_services_show_how_far_the_node_port_range_reaches() {
+    let service = |metadata: &str, port: u16| {
+        format!(
+            "{{apiVersion: v1, kind: Service, metadata: {{{metadata}}}, spec: {{type: NodePort, ports: [{{port: 80, nodePort: {port}}}]}}}}"
+        )
+    };
+    let verdict = |held: &str, port| run(&service(held, 443), &service("name: new", port))[0].admission.verdict();
+    assert_eq!(verdict("name: stored, uid: a", 8080), Verdict::Admitted);
+    assert_eq!(verdict("name: stored, uid: a", 80), Verdict::Undecided);
+    assert_eq!(verdict("name: planned", 8080), Verdict::Undecided);
+}
+
+#[test]
+fn an_update_need_not_mend_what_the_server_has_stored() {
+    let service = |more: &str| {
+        format!(
+            "{{apiVersion: v1, kind: Service, metadata: {{name: a, {more}}}, spec: {{ports: [{{port: 80, appProtocol: a b}}]}}}}"
+        )
+    };
+    let verdict = |held: &str| run(held, &service("labels: {a: b}"))[0].admission.verdict();
+    assert_eq!(verdict(&service("uid: a")), Verdict::Admitted);
+    assert_eq!(verdict(&service("")), Verdict::Denied);
 }
 
 #[test]

@@ -22,6 +22,11 @@ impl Schemas {
             return Schema::untyped();
         }
         if let Some(schema) = Schema::built_in(resource) {
+            if !Schema::has_rules(&resource.kind) {
+                trace
+                    .assumptions
+                    .push(format!("the object meets the rules for {}, of which only the type is checked", what()));
+            }
             return schema;
         }
         match Schema::definition(state, resource) {

@@ -110,7 +110,10 @@ impl Validations {
             problems.keep(read::<Vec<WrittenAnnotation>>(&block["auditAnnotations"], &at("auditAnnotations")));
         let annotations = written.into_iter().flatten().enumerate().filter_map(|(index, written)| {
             let field = format!("{path}.auditAnnotations[{index}].valueExpression");
-            Some((written.key, problems.compiled(field, env.compile(&written.value_expression))?))
+            let source = &written.value_expression;
+            let program = env.compile_as(source, Type::String);
+            let program = program.or_else(|error| env.compile_as(source, Type::Null).map_err(|_| error));
+            Some((written.key, problems.compiled(field, program)?))
         });
         let annotations = annotations.collect();
         problems.or(Self { variables, conditions, validations, annotations })

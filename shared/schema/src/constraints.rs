@@ -11,16 +11,19 @@ use crate::field::{At, Errors, Fault, FieldError};
 use crate::node::{Dialect, Identity, Node, Shape};
 use crate::rules::Rule;
 
-/// Fields that OpenAPI calls required and the server lets be empty.
-const MAY_BE_EMPTY: [(&str, &str); 9] = [
+/// Fields that OpenAPI calls required, or lists the values of, and the server lets be empty.
+const MAY_BE_EMPTY: [(&str, &str); 12] = [
+    ("batch.v1.PodFailurePolicy", "rules"),
     ("core.v1.HTTPHeader", "value"),
     ("core.v1.Sysctl", "value"),
     ("core.v1.ScaleIOVolumeSource", "secretRef"),
     ("core.v1.ScaleIOPersistentVolumeSource", "secretRef"),
     ("core.v1.LimitRangeSpec", "limits"),
     ("discovery.v1.EndpointSlice", "endpoints"),
+    ("discovery.v1.ForZone", "name"),
     ("events.v1.Event", "eventTime"),
     ("storage.v1.CSINodeSpec", "drivers"),
+    ("storage.v1.StorageClass", "reclaimPolicy"),
     ("storage.v1.TokenRequest", "audience"),
 ];
 
@@ -118,9 +121,10 @@ impl Walk<'_> {
                 }
             }
             Shape::Object { .. } => {
-                for (name, _) in at.value.entries() {
-                    let unchecked =
-                        node.dialect == Dialect::BuiltIn && matches!(name.as_str(), "status" | "managedFields");
+                for (name, value) in at.value.entries() {
+                    let unchecked = (node.dialect == Dialect::BuiltIn
+                        && matches!(name.as_str(), "status" | "managedFields"))
+                        || (value == "" && MAY_BE_EMPTY.contains(&(resolved.name, name.as_str())));
                     if let Some(field) = node.field(name).filter(|_| !unchecked) {
                         self.visit(field, &at.get(name), old.and_then(|old| old.get(name)));
                     }
@@ -140,7 +144,10 @@ impl Walk<'_> {
             self.errors.push(in_body(at, &found.into(), format!("must be of type {wanted}: {found:?}")));
         }
         if typed {
-            if !node.allowed.is_empty() && !node.allowed.contains(at.value) && (custom || at.value != "") {
+            if !node.allowed.is_empty()
+                && !node.allowed.contains(at.value)
+                && (custom || at.value != "" || node.default != Some("".into()))
+            {
                 self.errors.push(at.unsupported(&node.allowed));
             }
             let missing = resolved.required.iter().filter(|name| match at.value.get(name) {

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use gatehouse_model::{Json, suggest};
+use gatehouse_model::{Json, Quantity, suggest};
 use serde_json::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,13 +67,13 @@ impl<'a> At<'a> {
         self.value.items().iter().enumerate().map(move |(i, value)| Self { value, path: format!("{path}[{i}]") })
     }
 
-    /// The values that are set at a dotted path, going into each item of the lists on the way.
-    pub fn all(&self, path: &str) -> Vec<Self> {
+    /// Visits the values that are set at a dotted path, going into each item of the lists on the way.
+    pub fn each(&self, path: &str, visit: &mut dyn FnMut(&Self)) {
         let (name, rest) = path.split_once('.').unwrap_or((path, ""));
         match self.value {
-            Value::Array(_) => self.items().flat_map(|item| item.all(path)).collect(),
-            _ if path.is_empty() => vec![self.clone()],
-            _ => self.find(name).map(|field| field.all(rest)).unwrap_or_default(),
+            Value::Array(_) => self.items().for_each(|item| item.each(path, visit)),
+            _ if path.is_empty() => visit(self),
+            _ => self.find(name).into_iter().for_each(|field| field.each(rest, visit)),
         }
     }
 
@@ -130,6 +130,21 @@ impl<'a> At<'a> {
     /// The error for a number that is set and is below `least`.
     pub fn at_least(&self, least: i64) -> Option<FieldError> {
         (self.value.as_i64()? < least).then(|| self.invalid(format!("must be greater than or equal to {least}")))
+    }
+
+    pub fn positive(&self) -> Option<FieldError> {
+        (Quantity::from_json(self.value)?.nanos <= 0).then(|| self.invalid("must be greater than zero"))
+    }
+
+    /// The error for a field that is needed here and is not set.
+    pub fn needs(&self, name: &str, is_needed: bool) -> Option<FieldError> {
+        (is_needed && !self.has(name)).then(|| self.get(name).required(""))
+    }
+
+    /// The error for text that is not empty and starts with none of these.
+    pub fn starts_with(&self, starts: &[&str]) -> Option<FieldError> {
+        let fits = self.text().is_empty() || starts.iter().any(|start| self.text().starts_with(start));
+        (!fits).then(|| self.invalid(format!("must start with '{}'", starts.join("' or '"))))
     }
 
     pub fn between(&self, least: i64, most: i64) -> Option<FieldError> {

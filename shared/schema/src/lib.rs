@@ -25,7 +25,7 @@ pub use crate::prepare::{PLACEHOLDER_UID, TEMPLATE_GENERATION, generate_name};
 
 /// What of the server's validation is left out, for output that rests on the simulation.
 pub const NOT_SIMULATED: &str =
-    "Field names, types and the server's common rules are checked; its rarer rules for single fields are not.";
+    "Fields are checked by the rules of Kubernetes 1.34. Cluster IPs, and the types and cost of CEL rules, are not.";
 
 /// The type of one version of one kind.
 #[derive(Clone, Debug)]
@@ -79,6 +79,11 @@ impl Schema {
     pub fn is_older_than(&self, server_version: &str) -> bool {
         let minor = |version: &str| version.split(['.', '+', '-']).nth(1)?.parse::<u32>().ok();
         matches!(self.root, Root::BuiltIn(_)) && minor(server_version) > minor(builtin::version())
+    }
+
+    /// Whether the rules that the server has in code for this built-in kind are simulated, besides its type.
+    pub fn has_rules(kind: &str) -> bool {
+        validate::rules_of(kind).is_some()
     }
 
     fn node(&self) -> &Node {

@@ -49,6 +49,9 @@ pub fn built_in(node: &Node, object: &mut Value, old: &Value) {
     if WITH_GENERATION.split(' ').any(|counted| counted == kind) {
         generation(object, old);
     }
+    if kind == "PersistentVolumeClaim" {
+        each(object, "spec", &mut data_sources);
+    }
     match kind.as_str() {
         "Service" => each(object, "spec", &mut |spec| service(spec, &old["spec"])),
         "DaemonSet" => {
@@ -119,6 +122,16 @@ fn select_by_own_labels(term: &mut Value, labels: &Value) {
                 term.at_mut(&["labelSelector", "matchExpressions"]).push(requirement);
             }
         }
+    }
+}
+
+/// A claim names its source in two fields, of which the older knows only claims and snapshots.
+fn data_sources(spec: &mut Value) {
+    let (old, new) = (spec["dataSource"].clone(), spec["dataSourceRef"].clone());
+    match (old["apiGroup"].text(), old["kind"].text()) {
+        _ if new.is_object() => or(spec, "dataSource", new),
+        ("", "PersistentVolumeClaim") | ("snapshot.storage.k8s.io", "VolumeSnapshot") => or(spec, "dataSourceRef", old),
+        _ => _ = spec.as_object_mut().and_then(|fields| fields.remove("dataSource")),
     }
 }
 

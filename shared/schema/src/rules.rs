@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use gatehouse_cel::{self as cel, CompileError, Env, Error, Program, Scope};
+use gatehouse_cel::{self as cel, CompileError, Env, Error, Program, Scope, Type};
 use gatehouse_model::Json;
 use serde_json::Value;
 
@@ -17,8 +17,12 @@ pub struct Rule {
     program: OnceLock<Result<Program, CompileError>>,
 }
 
-fn compile(source: &Value) -> Result<Program, CompileError> {
-    Env::kubernetes().escaped_fields().variable("self").variable("oldSelf").compile(source.text())
+fn env() -> Env {
+    Env::kubernetes().escaped_fields().variable("self").variable("oldSelf")
+}
+
+pub fn compile_test(source: &Value) -> Result<Program, CompileError> {
+    env().compile_as(source.text(), Type::Bool)
 }
 
 impl Rule {
@@ -34,7 +38,7 @@ impl Rule {
                 ..at.says(&format!("cannot evaluate the rule {source}"), cause)
             })
         };
-        let program = match self.program.get_or_init(|| compile(&self.written["rule"])) {
+        let program = match self.program.get_or_init(|| compile_test(&self.written["rule"])) {
             Ok(program) => program,
             Err(cause) => return undecided(cause.to_string()),
         };
@@ -50,7 +54,7 @@ impl Rule {
         match program.test(&scope) {
             Ok(true) => None,
             Ok(false) => {
-                let expression = self.written.get("messageExpression").and_then(|source| compile(source).ok());
+                let expression = self.written.get("messageExpression").and_then(|it| env().compile(it.text()).ok());
                 let scope = Scope::new(&inputs);
                 let computed =
                     expression.as_ref().and_then(|program| Some(program.eval(&scope).ok()?.as_str()?.to_owned()));

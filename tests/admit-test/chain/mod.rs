@@ -5,4 +5,5 @@ mod generate;
 mod malformed;
 mod oracle;
 mod random;
+mod spoilt;
 mod types;

@@ -96,3 +96,78 @@
   - {apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, spec: {egress: [{ports: [{port: 90, endPort: 80}]}]}}
   - {apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, spec: {egress: [{to: [{ipBlock: {cidr: 10.0.0.0/8, except: [11.0.0.0/16]}}]}]}}
   - {apiVersion: apps/v1, kind: DaemonSet, metadata: {finalizers: [plain]}, spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: a}]}}}}
+- base: {apiVersion: v1, kind: Pod, spec: {containers: [{name: a, image: a}]}}
+  at: /spec
+  cases:
+  - {dnsConfig: {searches: [".", a.b., _a.b]}}
+  - {containers: [{name: a, image: a, restartPolicy: Always}]}
+  - {initContainers: [{name: b, image: a, restartPolicy: Never}]}
+  - {restartPolicy: Never, containers: [{name: a, image: a, resizePolicy: [{resourceName: cpu, restartPolicy: RestartContainer}]}]}
+  - {containers: [{name: a, image: a, envFrom: [{prefix: "a=", secretRef: {name: a}}]}]}
+  - {containers: [{name: a, image: a, env: [{name: A, valueFrom: {fieldRef: {fieldPath: "metadata.annotations['A.b/C']"}}}]}]}
+  - {containers: [{name: a, image: a, env: [{name: A, valueFrom: {fieldRef: {fieldPath: "metadata.labels['a b']"}}}]}]}
+  - {containers: [{name: a, image: a, livenessProbe: {httpGet: {port: 80, httpHeaders: [{name: X_A, value: a}]}}}]}
+  - {hostIPC: true, securityContext: {sysctls: [{name: kernel.shmmax, value: "1"}]}}
+  - {volumes: [{name: v, secret: {secretName: a, items: [{key: a, path: ..a}]}}]}
+  - {volumes: [{name: v, configMap: {name: A_b}}]}
+  - {volumes: [{name: v, projected: {sources: [{secret: {name: a}, configMap: {name: a}}, {}]}}]}
+  - {volumes: [{name: v, projected: {sources: [{}]}}]}
+  - {affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: a, labelSelector: {}, matchLabelKeys: [a], mismatchLabelKeys: [a]}]}}}
+- base: {apiVersion: batch/v1, kind: Job, spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}
+  at: /spec
+  cases:
+  - {podReplacementPolicy: TerminatingOrFailed}
+  - {podReplacementPolicy: TerminatingOrFailed, podFailurePolicy: {rules: []}}
+  - {completionMode: Indexed, completions: 200000, backoffLimitPerIndex: 1}
+  - {completionMode: Indexed, completions: 4, successPolicy: {rules: [{succeededIndexes: "2,1"}]}}
+  - {completionMode: Indexed, completions: 4, successPolicy: {rules: [{succeededIndexes: "1-1"}]}}
+- base: {apiVersion: batch/v1, kind: CronJob, spec: {schedule: "@daily", jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}}}
+  at: /spec
+  cases: [{timeZone: UTC}, {timeZone: Etc/GMT+5}, {timeZone: US/Eastern}, {timeZone: europe/paris}, {timeZone: Local}, {timeZone: PST}]
+- base: {apiVersion: v1, kind: ResourceQuota, spec: {}}
+  at: /spec
+  cases:
+  - {hard: {requests.ephemeral-storage: 1Gi}, scopes: [Terminating]}
+  - {hard: {count/pods: 1, requests.example.com/gpu: 1}, scopes: [Terminating]}
+  - {hard: {requests.storage: 1Gi}, scopeSelector: {matchExpressions: [{scopeName: VolumeAttributesClass, operator: In, values: [a]}]}}
+  - {hard: {requests.storage: 1Gi}, scopeSelector: {matchExpressions: [{scopeName: PriorityClass, operator: In, values: [a]}]}}
+  - {hard: {pods: 1000}, scopes: [Terminating, NotTerminating]}
+  - {hard: {pods: 1000}, scopeSelector: {matchExpressions: [{scopeName: BestEffort, operator: DoesNotExist}]}}
+  - {hard: {a.storageclass.storage.k8s.io/requests.storage: 1Gi, hugepages-2Mi: 2Mi}}
+- base:
+    apiVersion: admissionregistration.k8s.io/v1
+    kind: ValidatingAdmissionPolicy
+    spec:
+      matchConstraints: {resourceRules: [{apiGroups: [none.example.com], apiVersions: [v1], operations: [CREATE]}]}
+      validations: [{expression: "true"}]
+  at: /spec/matchConstraints/resourceRules/0
+  cases:
+  - {resources: ["*", a]}
+  - {resources: [a, "*"]}
+  - {resources: ["*", a/b]}
+  - {resources: ["*", "*/b"]}
+  - {resources: ["a/*", a/b]}
+  - {resources: [a/b, "a/*"]}
+  - {resources: ["*/b", a/b]}
+  - {resources: [a, "*/*"]}
+- base: {apiVersion: networking.k8s.io/v1, kind: Ingress, spec: {rules: [{http: {paths: [{pathType: Prefix, backend: {service: {name: a, port: {number: 80}}}}]}}]}}
+  at: /spec/rules/0/http/paths/0
+  cases: [{path: /}, {path: /a/}, {path: /a//}, {path: /a/.}, {path: /a%2Fb}, {path: /a/.b}, {path: /a//b, pathType: ImplementationSpecific}]
+- base: {apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: a}}}
+  at: /spec
+  cases:
+  - {metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 1, averageValue: 1}}}]}
+  - {metrics: [{type: Pods, resource: {name: cpu, target: {type: Utilization, averageUtilization: 1}}}]}
+  - {metrics: [{type: External, external: {metric: {name: a}, target: {type: Value, value: 1, averageValue: 1}}}]}
+- base: {}
+  at: ""
+  cases:
+  - {apiVersion: v1, kind: PersistentVolumeClaim, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1}}, storageClassName: "", dataSource: {kind: A, name: a}}}
+  - {apiVersion: v1, kind: PersistentVolume, spec: {capacity: {storage: 1}, accessModes: [ReadWriteOnce], hostPath: {path: /a}, nfs: {server: a, path: /a}}}
+  - {apiVersion: v1, kind: Endpoints, subsets: [{addresses: [{ip: 169.254.0.1}]}]}
+  - {apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, addressType: IPv6, endpoints: [{addresses: [10.1.1.1]}]}
+  - {apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, addressType: IPv4, endpoints: [{addresses: [127.0.0.1]}]}
+  - {apiVersion: v1, kind: Service, spec: {type: NodePort, ports: [{name: a, port: 53, nodePort: 30053}, {name: b, port: 53, nodePort: 30053, protocol: UDP}]}}
+  - {apiVersion: v1, kind: Service, spec: {type: NodePort, ports: [{name: a, port: 53, nodePort: 30054}, {name: b, port: 54, nodePort: 30054, protocol: UDP}]}}
+  - {apiVersion: v1, kind: Service, spec: {type: NodePort, ports: [{port: 80, nodePort: 30053}]}}
+  - {apiVersion: v1, kind: Service, spec: {type: NodePort, ports: [{port: 80, nodePort: 70000}]}}

@@ -86,9 +86,12 @@ fn slips_in_single_fields_get_the_servers_verdict() {
     }
     let rulings: Vec<Ruling> = objects.iter().map(|object| create(quiet_plane(), object, None)).collect();
     assert!(rulings.iter().filter(|ruling| ruling.is_err()).count() > 60);
-    for ((object, answer), ruling) in objects.iter().zip(simulate(&state, &objects, &["--no-pods"])).zip(rulings) {
-        assert_eq!(answer["verdict"], if ruling.is_ok() { "admitted" } else { "denied" }, "{object}: {ruling:?}");
-    }
+    let all = objects.iter().zip(simulate(&state, &objects, &["--no-pods"])).zip(rulings);
+    let wrong =
+        all.filter(|((_, answer), ruling)| answer["verdict"] != if ruling.is_ok() { "admitted" } else { "denied" });
+    assert_none(&Vec::from_iter(
+        wrong.map(|((object, answer), ruling)| format!("{object}: {} {:?}", answer["steps"], ruling.err())),
+    ));
 }
 
 fn kubectl_apply(object: &Value) -> Ruling {

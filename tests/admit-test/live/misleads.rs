@@ -121,6 +121,26 @@ fn pod_security_refuses_the_pods() {
 
 #[test]
 #[ignore = "needs a control plane"]
+fn a_node_port_is_taken_or_out_of_range() {
+    let service = |name: &str, port: u16| {
+        object("v1", "Service", name, json!({"spec": {"type": "NodePort", "ports": [{"port": 80, "nodePort": port}]}}))
+    };
+    let name = "mislead-ports";
+    prepare(name, &[service("held", 30010)]);
+    both(name, &[service("held", 30010), service("free", 30011)], &[], 0);
+    for bundle in [vec![service("a", 30010)], vec![service("a", 30011), service("b", 30011)]] {
+        for requests in both(name, &bundle, &[], 1) {
+            assert!(first(&requests[bundle.len() - 1])["message"].as_str().unwrap().contains("already allocated"));
+        }
+    }
+    let (low, path) = (service("low", 8080), format!("/api/v1/namespaces/{name}/services"));
+    assert_eq!(ControlPlane::shared().request("POST", &format!("{path}?dryRun=All"), &low).0, 201);
+    assert_eq!(ControlPlane::shared().request("POST", &path, &low).0, 422);
+    both(name, &[low], &[], 3);
+}
+
+#[test]
+#[ignore = "needs a control plane"]
 fn replicas_exceed_the_quota() {
     prepare("mislead-replicas", &[quota(json!({"pods": "2"}))]);
     both("mislead-replicas", &[deployment(2, &plain())], &[], 0);

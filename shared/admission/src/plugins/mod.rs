@@ -7,6 +7,7 @@ pub mod default_storage_class;
 pub mod default_tolerations;
 pub mod limit_ranger;
 pub mod namespace_lifecycle;
+pub mod node_ports;
 pub mod priority;
 pub mod runtime_class;
 pub mod service_account;

@@ -1,13 +1,13 @@
 //! A Pod's priority comes from its PriorityClass, and one class at most is the default.
 
-use gatehouse_model::{Json, Object, Request, Snapshot, Source, kinds};
+use gatehouse_model::{Json, Object, Operation, Request, Snapshot, Source, kinds};
 use serde_json::Value;
 
-use super::{Checked, Plugin, Report, creates, writes};
+use super::{Checked, Plugin, Report, writes};
 
 pub const PLUGIN: Plugin = Plugin {
     source: Source::Plugin("Priority"),
-    handles: |request| creates(request, &kinds::POD) || writes(request, &kinds::PRIORITY_CLASS),
+    handles: |request| writes(request, &kinds::POD) || writes(request, &kinds::PRIORITY_CLASS),
     mutate: Some(mutate),
     validate: Some(validate),
 };
@@ -23,6 +23,15 @@ fn mutate(request: &mut Request, report: &mut Report<'_>) -> Checked {
         return Ok(());
     }
     let spec = request.object.at_mut(&["spec"]);
+    // An update keeps what was computed, whatever has become of the class.
+    if request.operation == Operation::Update {
+        for field in ["priority", "preemptionPolicy"] {
+            if let Some(stored) = request.old_object["spec"].get(field).filter(|_| spec[field].is_null()) {
+                *spec.at_mut(&[field]) = stored.clone();
+            }
+        }
+        return Ok(());
+    }
     let class = match spec["priorityClassName"].as_str() {
         None => global_default(report.state)?,
         Some(name) => {

@@ -61,8 +61,7 @@ pub fn stateful_set(set: &mut Value) {
             }
         });
         each(spec, "volumeClaimTemplates", &mut |claim| {
-            or(claim, "apiVersion", "v1");
-            or(claim, "kind", "PersistentVolumeClaim");
+            (claim["apiVersion"], claim["kind"]) = ("v1".into(), "PersistentVolumeClaim".into());
             others::claim(claim);
         });
     });

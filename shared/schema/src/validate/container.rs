@@ -1,15 +1,76 @@
 //! One container.
 
-use std::collections::HashSet;
-
 use gatehouse_model::{Json, Quantity};
+use serde_json::Value;
 
-use super::details;
 use super::names::{self, Form};
-use crate::field::{At, Errors};
+use super::table::Check::*;
+use super::table::Rule;
+use crate::field::{At, Errors, FieldError};
 
-const PROBES: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"];
-const ENV_FIELDS: [&str; 9] = [
+pub const CONTAINER: &[Rule] = &[
+    ("image", Required),
+    ("ports", Unique("name")),
+    ("ports", Follows(PORT)),
+    ("env", Follows(VARIABLE)),
+    ("envFrom", Either(&["configMapRef", "secretRef"])),
+    ("envFrom.configMapRef envFrom.secretRef", Follows(REFERENCE)),
+    ("envFrom.prefix", Is(Form::Variable)),
+    ("resources", Meets(resources)),
+    ("resizePolicy", Unique("resourceName")),
+    ("resizePolicy.resourceName", OneOf(&["cpu", "memory"])),
+    ("resizePolicy.restartPolicy", OneOf(&["NotRequired", "RestartContainer"])),
+    ("livenessProbe readinessProbe startupProbe", Follows(PROBE)),
+    (
+        "livenessProbe.successThreshold startupProbe.successThreshold",
+        Unless(|at, _| (*at.value != 1).then(|| at.invalid("must be 1"))),
+    ),
+    (
+        "readinessProbe.terminationGracePeriodSeconds",
+        Unless(|at, _| Some(at.invalid("must not be set for readinessProbes"))),
+    ),
+    ("lifecycle.postStart lifecycle.preStop", Follows(HANDLER)),
+];
+
+pub const INIT_CONTAINER: &[Rule] = &[(
+    "livenessProbe readinessProbe startupProbe lifecycle",
+    Unless(|at, container| {
+        (container["restartPolicy"] != "Always")
+            .then(|| at.forbidden("may not be set for init containers without restartPolicy=Always"))
+    }),
+)];
+
+const PORT: &[Rule] = &[
+    ("name", Is(Form::PortName)),
+    ("containerPort", Unless(|at, _| if *at.value == 0 { Some(at.required("")) } else { at.between(1, 65535) })),
+    ("hostPort", Between(1, 65535)),
+];
+
+/// Names an object in the same namespace.
+pub const REFERENCE: &[Rule] = &[("name", Required), ("name", Unless(|at, _| Form::Subdomain.error(at)))];
+
+/// The variable's value is never shown: it may be a credential.
+const VARIABLE: &[Rule] = &[
+    ("name", Is(Form::Variable)),
+    (
+        "valueFrom",
+        Unless(|at, variable| {
+            let error = || at.invalid_as(&"".into(), "may not be specified when `value` is not empty");
+            variable.get("value").map(|_| error().fix("keep one of value and valueFrom"))
+        }),
+    ),
+    ("valueFrom", Follows(VARIABLE_SOURCE)),
+];
+
+const VARIABLE_SOURCE: &[Rule] = &[
+    ("", Either(&["fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef", "fileKeyRef"])),
+    ("configMapKeyRef secretKeyRef", Follows(REFERENCE)),
+    ("configMapKeyRef.key secretKeyRef.key", Is(Form::DataKey)),
+    ("fieldRef", Unless(|at, _| pod_field(at, &VARIABLE_FIELDS).filter(|_| at.value["fieldPath"] != "spec.host"))),
+    ("resourceFieldRef", Unless(resource_field)),
+];
+
+const VARIABLE_FIELDS: [&str; 9] = [
     "metadata.name",
     "metadata.namespace",
     "metadata.uid",
@@ -21,131 +82,44 @@ const ENV_FIELDS: [&str; 9] = [
     "status.podIPs",
 ];
 
-pub fn check(container: &At<'_>, init: bool, volumes: &HashSet<&str>, errors: &mut Errors) {
-    if !container.has("image") {
-        errors.push(container.get("image").required(""));
-    }
-    let mut port_names = HashSet::new();
-    for port in container.get("ports").items() {
-        names::unique(&port, Form::PortName, &mut port_names, errors);
-        let number = port.get("containerPort");
-        errors.extend(if *number.value == 0 { Some(number.required("")) } else { number.between(1, 65535) });
-        errors.extend(port.get("hostPort").between(1, 65535));
-    }
-    container.get("env").items().for_each(|variable| env(&variable, errors));
-    for source in container.get("envFrom").items() {
-        exactly_one(&source, &["configMapRef", "secretRef"], errors);
-        ["configMapRef", "secretRef"].into_iter().for_each(|name| reference(&source, name, errors));
-    }
-    mounts(container, volumes, errors);
-    details::check(details::CONTAINER, container, errors);
-    resources(&container.get("resources"), errors);
-    let runs_once = init && container.value["restartPolicy"] != "Always";
-    for at in PROBES.into_iter().chain(["lifecycle"]).filter_map(|name| container.find(name)) {
-        if runs_once {
-            errors.push(at.forbidden("may not be set for init containers without restartPolicy=Always"));
-        } else if at.path.ends_with("lifecycle") {
-            ["postStart", "preStop"].into_iter().filter_map(|name| at.find(name)).for_each(|at| handler(&at, errors));
-        } else {
-            probe(&at, errors);
-        }
-    }
+/// The downward API offers these fields, and any one label or annotation.
+pub fn pod_field(selector: &At<'_>, offered: &[&str]) -> Option<FieldError> {
+    let path = selector.get("fieldPath");
+    let key = |map: &str| path.text().strip_prefix(map)?.strip_suffix("']");
+    let key = key("metadata.labels['").map(Into::into).or_else(|| key("metadata.annotations['").map(str::to_lowercase));
+    selector.get("apiVersion").one_of(&["v1"]).or_else(|| match key {
+        Some(key) => Form::QualifiedName.fault(&key).map(|fault| path.invalid(fault)),
+        None => path.one_of(offered).filter(|_| !path.text().is_empty()),
+    })
 }
 
-/// The variable's value is never shown: it may be a credential.
-fn env(variable: &At<'_>, errors: &mut Errors) {
-    let name = variable.get("name");
-    if name.text().chars().any(|c| c == '=' || !(' '..='~').contains(&c)) {
-        errors.push(name.invalid(
-            "a valid environment variable name must consist only of printable ASCII characters other than '='",
-        ));
-    }
-    let Some(source) = variable.find("valueFrom") else { return };
-    if variable.has("value") {
-        errors.push(
-            source
-                .invalid_as(&"".into(), "may not be specified when `value` is not empty")
-                .fix("keep one of value and valueFrom"),
-        );
-    }
-    exactly_one(&source, &["fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef", "fileKeyRef"], errors);
-    ["configMapKeyRef", "secretKeyRef"].into_iter().for_each(|name| reference(&source, name, errors));
-    let field = source.get("fieldRef").get("fieldPath");
-    let subscripted = ["metadata.labels['", "metadata.annotations['"].iter().any(|map| field.text().starts_with(map));
-    if !subscripted && !matches!(field.text(), "" | "spec.host") {
-        errors.extend(field.one_of(&ENV_FIELDS));
-    }
-}
-
-fn reference(source: &At<'_>, kind: &str, errors: &mut Errors) {
-    if let Some(name) = source.find(kind).map(|at| at.get("name")) {
-        errors.extend(name.value.is_null().then(|| name.required("")));
-        Form::Subdomain.check(&name, errors);
-    }
-}
-
-fn exactly_one(at: &At<'_>, names: &[&str], errors: &mut Errors) {
-    let detail = match names.iter().filter(|name| at.has(name)).count() {
-        0 => format!("must specify one of: `{}`", names.join("`, `")),
-        1 => return,
-        _ => "may not have more than one field specified at a time".to_owned(),
+pub fn resource_field(selector: &At<'_>, _: &Value) -> Option<FieldError> {
+    const OFFERED: [&str; 6] = [
+        "limits.cpu",
+        "limits.ephemeral-storage",
+        "limits.memory",
+        "requests.cpu",
+        "requests.ephemeral-storage",
+        "requests.memory",
+    ];
+    let (resource, divisor) = (selector.get("resource"), selector.get("divisor"));
+    let units = if resource.text().ends_with(".cpu") {
+        "1m, 1"
+    } else {
+        "1, 1k, 1M, 1G, 1T, 1P, 1E, 1Ki, 1Mi, 1Gi, 1Ti, 1Pi, 1Ei"
     };
-    errors.push(at.invalid_as(&"".into(), detail));
-}
-
-fn mounts(container: &At<'_>, volumes: &HashSet<&str>, errors: &mut Errors) {
-    let mut paths = HashSet::new();
-    for mount in container.get("volumeMounts").items().chain(container.get("volumeDevices").items()) {
-        let (name, path) = (mount.get("name"), mount.get("mountPath"));
-        if !name.text().is_empty() && !volumes.contains(name.text()) {
-            errors.push(name.says("Not found", name.value).fix(format!("add a volume named {}", name.value)));
-        }
-        if !path.text().is_empty() && !paths.insert(path.text()) {
-            errors.push(path.invalid("must be unique"));
-        }
-        relative_path(&mount.get("subPath"), errors);
-        if mount.value["mountPropagation"] == "Bidirectional"
-            && container.value["securityContext"]["privileged"] != true
-        {
-            let detail = "Bidirectional mount propagation is available only to privileged containers";
-            errors.push(mount.get("mountPropagation").forbidden(detail));
-        }
-    }
-}
-
-pub fn relative_path(path: &At<'_>, errors: &mut Errors) {
-    if path.text().starts_with('/') {
-        errors.push(path.invalid("must be a relative path"));
-    } else if path.text().split('/').any(|part| part == "..") {
-        errors.push(path.invalid("must not contain '..'"));
-    }
+    let is_odd = !matches!(divisor.text(), "" | "0") && units.split(", ").all(|unit| unit != divisor.text());
+    let unknown = resource.one_of(&OFFERED).filter(|_| !resource.text().contains(".hugepages-"));
+    unknown.or_else(|| is_odd.then(|| divisor.invalid(format!("only divisor's values {units} are supported"))))
 }
 
 pub fn resources(resources: &At<'_>, errors: &mut Errors) {
     let (limits, requests) = (resources.get("limits"), resources.get("requests"));
-    for side in [&limits, &requests] {
-        for (name, amount) in side.value.entries() {
-            let standard =
-                matches!(name.as_str(), "cpu" | "memory" | "ephemeral-storage") || name.starts_with("hugepages-");
-            if !standard && !name.contains('/') {
-                errors.push(
-                    side.key(name).invalid_as(&name.as_str().into(), "must be a standard resource for containers"),
-                );
-            }
-            match Quantity::from_json(amount) {
-                Some(amount) if amount.nanos < 0 => {
-                    errors.push(side.key(name).invalid("must be greater than or equal to 0"))
-                }
-                Some(amount) if is_extended(name) && amount.as_i64().is_none() => {
-                    errors.push(side.key(name).invalid("must be an integer"));
-                }
-                _ => {}
-            }
-        }
-    }
+    amounts(&limits, errors);
+    amounts(&requests, errors);
     for (name, amount) in requests.value.entries() {
         let Some(request) = Quantity::from_json(amount) else { continue };
-        let exact = is_extended(name) || name.starts_with("hugepages-");
+        let exact = is_exact(name);
         errors.push(match Quantity::from_json(&limits.value[name]) {
             Some(limit) if exact && request != limit => {
                 requests.invalid_as(amount, format!("must be equal to {name} limit of {limit}"))
@@ -157,32 +131,54 @@ pub fn resources(resources: &At<'_>, errors: &mut Errors) {
             _ => continue,
         });
     }
+    let names = || limits.value.entries().chain(requests.value.entries()).map(|(name, _)| name);
+    if names().any(|name| name.starts_with("hugepages-")) && names().all(|name| name != "cpu" && name != "memory") {
+        errors.push(resources.forbidden("HugePages require cpu or memory"));
+    }
+}
+
+/// One side of a container's resources.
+pub fn amounts(side: &At<'_>, errors: &mut Errors) {
+    for (name, amount) in side.value.entries() {
+        if let Some(fault) = Form::ContainerResource.fault(name) {
+            errors.push(side.key(name).invalid_as(&name.as_str().into(), fault));
+        }
+        let Some(amount) = Quantity::from_json(amount) else { continue };
+        let page = name.strip_prefix("hugepages-").and_then(|size| size.parse::<Quantity>().ok());
+        if amount.nanos < 0 {
+            errors.push(side.key(name).invalid("must be greater than or equal to 0"));
+        } else if is_extended(name) && amount.as_i64().is_none() {
+            errors.push(side.key(name).invalid("must be an integer"));
+        } else if page.is_some_and(|page| amount.nanos.checked_rem(page.nanos) != Some(0)) {
+            errors.push(side.key(name).invalid(format!("{amount} is not positive integer multiple of {name}")));
+        }
+    }
 }
 
 fn is_extended(name: &str) -> bool {
     name.contains('/') && !name.contains("kubernetes.io/")
 }
 
-fn probe(probe: &At<'_>, errors: &mut Errors) {
-    handler(probe, errors);
-    for name in ["initialDelaySeconds", "timeoutSeconds", "periodSeconds", "successThreshold", "failureThreshold"] {
-        errors.extend(probe.get(name).at_least(0));
-    }
-    let successes = probe.get("successThreshold");
-    if !probe.path.ends_with("readinessProbe") && *successes.value != 1 {
-        errors.push(successes.invalid("must be 1"));
-    }
+/// Whether a resource cannot be overcommitted, so that its request is its limit.
+pub fn is_exact(name: &str) -> bool {
+    is_extended(name) || name.starts_with("hugepages-")
 }
 
-fn handler(handler: &At<'_>, errors: &mut Errors) {
-    let mut actions =
-        ["exec", "httpGet", "tcpSocket", "grpc", "sleep"].into_iter().filter_map(|name| handler.find(name));
-    match actions.next() {
-        None => errors.push(handler.required("must specify a handler type")),
-        Some(exec) if handler.has("exec") => {
-            errors.extend((!exec.has("command")).then(|| exec.get("command").required("")))
-        }
-        Some(action) => names::port(&action.get("port"), errors),
-    }
-    errors.extend(actions.map(|extra| extra.forbidden("may not specify more than 1 handler type")));
+const PROBE: &[Rule] = &[
+    ("", Follows(HANDLER)),
+    ("initialDelaySeconds timeoutSeconds periodSeconds successThreshold failureThreshold", AtLeast(0)),
+    ("terminationGracePeriodSeconds", AtLeast(1)),
+];
+
+const HANDLER: &[Rule] = &[
+    ("", Meets(one_action)),
+    ("exec.command httpGet.port tcpSocket.port", Required),
+    ("httpGet.port tcpSocket.port grpc.port", Meets(names::port)),
+    ("httpGet.httpHeaders.name", Is(Form::Header)),
+];
+
+fn one_action(handler: &At<'_>, errors: &mut Errors) {
+    let mut actions = ["exec", "httpGet", "tcpSocket", "grpc", "sleep"].into_iter().filter(|name| handler.has(name));
+    errors.extend(actions.next().is_none().then(|| handler.required("must specify a handler type")));
+    errors.extend(actions.map(|extra| handler.get(extra).forbidden("may not specify more than 1 handler type")));
 }

@@ -21,8 +21,7 @@ pub fn metadata(object: &At<'_>, built_in: bool, errors: &mut Errors) {
         | "Event"
         | "APIService"
         | "CertificateSigningRequest"
-        | "IPAddress"
-        | "CSIDriver" => Form::PathSegment,
+        | "IPAddress" => Form::PathSegment,
         kind if kind.ends_with("Review") => return,
         _ => Form::Subdomain,
     };
@@ -33,17 +32,27 @@ pub fn metadata(object: &At<'_>, built_in: bool, errors: &mut Errors) {
     form.check(&name, errors);
     Form::Label.check(&metadata.get("namespace"), errors);
     for finalizer in metadata.get("finalizers").items() {
-        let is_standard = matches!(finalizer.text(), "kubernetes" | "orphan" | "foregroundDeletion");
         // Other groups, custom ones among them, allow a bare name.
-        if matches!(object.value["apiVersion"].text(), "v1" | "apps/v1" | "batch/v1")
-            && !is_standard
-            && !finalizer.text().contains('/')
-        {
-            errors.push(finalizer.invalid("name is neither a standard finalizer name nor is it fully qualified"));
+        match object.value["apiVersion"].text() {
+            "v1" | "apps/v1" | "batch/v1" => standard_finalizer(&finalizer, errors),
+            _ => Form::QualifiedName.check(&finalizer, errors),
         }
-        Form::QualifiedName.check(&finalizer, errors);
+    }
+    let owners = metadata.get("ownerReferences");
+    owners.items().for_each(|owner| Form::ApiVersion.check(&owner.get("apiVersion"), errors));
+    // The server drops exact repeats first.
+    let mut controllers = owners.value.items().iter().filter(|owner| owner["controller"] == true);
+    if controllers.next().is_some_and(|first| controllers.any(|other| other != first)) {
+        errors.push(owners.says("Invalid value", "Only one reference can have Controller set to true"));
     }
     labels_and_annotations(&metadata, errors);
+}
+
+pub fn standard_finalizer(finalizer: &At<'_>, errors: &mut Errors) {
+    if !matches!(finalizer.text(), "kubernetes" | "orphan" | "foregroundDeletion") && !finalizer.text().contains('/') {
+        errors.push(finalizer.invalid("name is neither a standard finalizer name nor is it fully qualified"));
+    }
+    Form::QualifiedName.check(finalizer, errors);
 }
 
 pub fn labels_and_annotations(metadata: &At<'_>, errors: &mut Errors) {
@@ -70,6 +79,7 @@ pub fn selector(selector: &At<'_>, errors: &mut Errors) {
     labels(&selector.get("matchLabels"), errors);
     for requirement in selector.get("matchExpressions").items() {
         self::requirement(&requirement, &[], errors);
+        requirement.get("values").items().for_each(|value| Form::LabelValue.check(&value, errors));
     }
 }
 
@@ -82,7 +92,10 @@ pub fn requirement(requirement: &At<'_>, comparing: &[&str], errors: &mut Errors
             errors.push(values.forbidden("may not be specified when `operator` is 'Exists' or 'DoesNotExist'"));
         }
         ("In" | "NotIn" | "Exists" | "DoesNotExist", _) => {}
-        (other, _) if comparing.contains(&other) => {}
+        (other, 1) if comparing.contains(&other) => {}
+        (other, _) if comparing.contains(&other) => {
+            errors.push(values.required("must be specified single value when `operator` is 'Lt' or 'Gt'"));
+        }
         _ => errors.push(operator.invalid("not a valid selector operator")),
     }
     Form::QualifiedName.check(&requirement.get("key"), errors);

@@ -1,58 +1,50 @@
-//! Services, Ingresses and NetworkPolicies.
+//! Ingresses and NetworkPolicies.
 
-use std::collections::HashSet;
 use std::net::IpAddr;
 
 use gatehouse_model::Json;
+use ipnet::IpNet;
+use serde_json::Value;
 
 use super::meta;
 use super::names::{self, Form};
+use super::table::Check::*;
+use super::table::Rule;
 use crate::field::{At, Errors, FieldError};
 
-pub fn address(at: &At<'_>) -> Option<FieldError> {
-    let malformed = at.value.as_str()?.parse::<IpAddr>().is_err();
-    malformed.then(|| at.invalid("must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)"))
-}
+pub const INGRESS: &[Rule] = &[
+    ("", Meets(ingress)),
+    ("spec.ingressClassName spec.tls.secretName", Is(Form::Subdomain)),
+    (
+        "spec.tls.hosts",
+        Unless(|at, _| Form::Subdomain.fault(at.text().trim_start_matches("*.")).map(|it| at.invalid(it))),
+    ),
+    ("spec.defaultBackend.resource spec.rules.http.paths.backend.resource", Follows(REFERENCE)),
+    (
+        "spec.rules.http.paths",
+        Unless(|at, _| {
+            let path = at.find("path").filter(|_| matches!(at.value["pathType"].text(), "Exact" | "Prefix"))?;
+            let closed = format!("{}/", path.text().trim_end_matches('/'));
+            let found = ["//", "/./", "/../", "%2f", "%2F"]
+                .into_iter()
+                .find(|it| closed.contains(it) || path.text().contains(it))?;
+            Some(path.invalid(format!("must not contain '{found}'")))
+        }),
+    ),
+    (
+        "metadata",
+        Unless(|at, ingress| {
+            let annotated = at.get("annotations").key("kubernetes.io/ingress.class");
+            let named = &ingress["spec"]["ingressClassName"];
+            let differ = annotated.value.is_string() && named.is_string() && annotated.value != named && !at.has("uid");
+            differ.then(|| annotated.invalid("must match `ingressClassName` when both are specified"))
+        }),
+    ),
+];
 
-pub fn service(service: &At<'_>, errors: &mut Errors) {
-    let spec = service.get("spec");
-    let (kind, ports, cluster_ip) = (spec.value["type"].text(), spec.get("ports"), spec.get("clusterIP"));
-    match (kind, cluster_ip.text()) {
-        ("ExternalName", _) if !spec.has("externalName") => errors.push(spec.get("externalName").required("")),
-        ("ExternalName", _) => {}
-        ("NodePort" | "LoadBalancer", "None") => {
-            errors.push(cluster_ip.invalid(format!("may not be set to 'None' for {kind} services")))
-        }
-        (_, "None") => {}
-        _ => {
-            errors.extend(ports.value.is_null().then(|| ports.required("")));
-            errors.extend(address(&cluster_ip));
-        }
-    }
-    let (mut port_names, mut numbers) = (HashSet::new(), HashSet::new());
-    for port in ports.items() {
-        if ports.value.items().len() > 1 && !port.has("name") {
-            errors.push(port.get("name").required(""));
-        }
-        names::unique(&port, Form::Label, &mut port_names, errors);
-        for name in ["port", "targetPort", "nodePort"] {
-            names::port(&port.get(name), errors);
-        }
-        if let Some(node_port) = port.find("nodePort").filter(|_| kind == "ClusterIP") {
-            errors.push(node_port.forbidden("may not be used when `type` is 'ClusterIP'"));
-        }
-        let number = format!("{}/{}", port.value["port"], port.value["protocol"].text());
-        errors.extend(numbers.replace(number).map(|number| port.says("Duplicate value", number)));
-    }
-    meta::labels(&spec.get("selector"), errors);
+const REFERENCE: &[Rule] = &[("apiGroup", Is(Form::Subdomain)), ("kind name", Is(Form::PathSegment))];
 
-    if let Some(policy) = spec.find("externalTrafficPolicy").filter(|_| kind == "ClusterIP" && !spec.has("externalIPs"))
-    {
-        errors.push(policy.invalid("may only be set for externally-accessible services"));
-    }
-}
-
-pub fn ingress(ingress: &At<'_>, errors: &mut Errors) {
+fn ingress(ingress: &At<'_>, errors: &mut Errors) {
     let spec = ingress.get("spec");
     if !spec.has("rules") && !spec.has("defaultBackend") {
         errors.push(spec.invalid("either `defaultBackend` or `rules` must be specified"));
@@ -92,15 +84,49 @@ fn backend(backend: &At<'_>, errors: &mut Errors) {
     }
 }
 
-pub fn policy(policy: &At<'_>, errors: &mut Errors) {
-    let spec = policy.get("spec");
-    meta::selector(&spec.get("podSelector"), errors);
-    for (direction, peers) in [("ingress", "from"), ("egress", "to")] {
-        for rule in spec.get(direction).items() {
-            rule.get("ports").items().for_each(|port| names::port(&port.get("port"), errors));
-            rule.get(peers).items().for_each(|at| peer(&at, errors));
-        }
-    }
+pub const INGRESS_CLASS: &[Rule] = &[
+    ("spec spec.controller", Required),
+    ("spec.controller", Is(Form::DomainPath(250))),
+    ("spec.parameters", Follows(REFERENCE)),
+    ("spec.parameters.scope", OneOf(&["Cluster", "Namespace"])),
+    ("spec.parameters.namespace", Is(Form::Label)),
+    (
+        "spec.parameters",
+        Unless(|at, _| {
+            (at.has("namespace") != (at.value["scope"] == "Namespace"))
+                .then(|| at.get("namespace").invalid("must be set if, and only if, `parameters.scope` is 'Namespace'"))
+        }),
+    ),
+];
+
+pub const POLICY: &[Rule] = &[
+    ("spec.podSelector", Meets(meta::selector)),
+    ("spec.policyTypes", AtMost(2)),
+    ("spec.ingress.ports spec.egress.ports", Follows(PORT)),
+    ("spec.ingress.from spec.egress.to", Meets(peer)),
+    ("spec.ingress.from.ipBlock spec.egress.to.ipBlock", Follows(BLOCK)),
+];
+
+const PORT: &[Rule] = &[
+    ("port", Meets(names::port)),
+    (
+        "endPort",
+        Unless(|at, port| match port["port"].as_i64() {
+            Some(first) => at
+                .at_least(first)
+                .map(|_| at.invalid("must be greater than or equal to `port`"))
+                .or_else(|| at.between(1, 65535)),
+            None => Some(at.invalid("may only be specified when `port` is a number")),
+        }),
+    ),
+];
+
+const BLOCK: &[Rule] = &[("cidr except", Is(Form::Range)), ("except", Unless(outside))];
+
+fn outside(except: &At<'_>, block: &Value) -> Option<FieldError> {
+    let (whole, part) = (block["cidr"].text().parse::<IpNet>().ok()?, except.text().parse::<IpNet>().ok()?);
+    (!whole.contains(&part) || part.prefix_len() <= whole.prefix_len())
+        .then(|| except.invalid("must be a strict subset of `cidr`"))
 }
 
 fn peer(peer: &At<'_>, errors: &mut Errors) {

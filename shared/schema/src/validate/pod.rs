@@ -1,83 +1,142 @@
 //! A Pod's spec, in a Pod or a template.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use gatehouse_model::{Json, Quantity, workload};
 use serde_json::Value;
 
 use super::names::{self, Form};
-use super::{config, container, details, meta, security};
-use crate::field::{At, Errors};
+use super::table::Check::*;
+use super::table::{self, Rule};
+use super::{container, meta, scheduling, security, volumes};
+use crate::field::{At, Errors, FieldError};
 use crate::resources::{amounts, of_containers};
 
-pub fn pod(pod: &At<'_>, errors: &mut Errors) {
-    let at = pod.get("spec");
-    spec(&at, &Value::Null, errors);
-    app_armor(pod, errors);
-    for container in at.get("containers").items().chain(at.get("initContainers").items()) {
-        let image = container.get("image");
-        if image.text().trim() != image.text() {
-            errors.push(image.invalid("must not have leading or trailing whitespace"));
-        }
-    }
-    // Only a Pod that was stored, and so has a UID, can have gained them.
-    if let Some(ephemeral) = at.find("ephemeralContainers").filter(|_| !pod.get("metadata").has("uid")) {
-        errors.push(ephemeral.forbidden("cannot be set on create; use the ephemeralcontainers updates instead"));
-    }
-}
+pub const POD: &[Rule] = &[
+    ("", Meets(|pod, errors| spec(&pod.get("spec"), &Value::Null, errors))),
+    ("", Meets(annotations)),
+    (
+        "spec.containers.image spec.initContainers.image",
+        Unless(|at, _| {
+            (at.text().trim() != at.text()).then(|| at.invalid("must not have leading or trailing whitespace"))
+        }),
+    ),
+    (
+        "spec",
+        // Only a Pod that was stored, and so has a UID, can have gained them.
+        Unless(|at, pod| {
+            let ephemeral = at.find("ephemeralContainers").filter(|_| pod["metadata"]["uid"].is_null())?;
+            Some(ephemeral.forbidden("cannot be set on create; use the ephemeralcontainers updates instead"))
+        }),
+    ),
+    (
+        "spec.nodeName",
+        Unless(|at, pod| {
+            let gates = pod["spec"].get("schedulingGates");
+            gates.map(|_| at.forbidden("cannot be set until all schedulingGates have been cleared"))
+        }),
+    ),
+];
+
+pub const POD_TEMPLATE: &[Rule] = &[("", Meets(|at, errors| template(&at.get("template"), &Value::Null, errors)))];
 
 /// A StatefulSet that is the `owner` gives its Pods their host names, and a volume for each claim template.
 pub fn template(template: &At<'_>, owner: &Value, errors: &mut Errors) {
     meta::labels_and_annotations(&template.get("metadata"), errors);
     let at = template.get("spec");
     spec(&at, owner, errors);
-    app_armor(template, errors);
+    annotations(template, errors);
     errors.extend(
         at.find("ephemeralContainers").map(|at| at.forbidden("ephemeral containers not allowed in pod template")),
     );
 }
 
 fn spec(spec: &At<'_>, owner: &Value, errors: &mut Errors) {
-    let mut volumes = HashSet::new();
-    for at in spec.get("volumes").items() {
-        names::unique(&at, Form::Label, &mut volumes, errors);
-        volume(&at, errors);
-    }
-    volumes.extend(owner["spec"]["volumeClaimTemplates"].items().iter().map(|claim| claim["metadata"]["name"].text()));
-    if !spec.has("containers") {
-        errors.push(spec.get("containers").required(""));
-    }
+    table::check(SPEC, spec, errors);
+    let is_claim = |volume: &Value| volume["persistentVolumeClaim"].is_object() || volume["ephemeral"].is_object();
+    let own = spec.value["volumes"].items().iter().map(|volume| (volume["name"].text(), is_claim(volume)));
+    let claims = owner["spec"]["volumeClaimTemplates"].items().iter();
+    let volumes: HashMap<_, _> = own.chain(claims.map(|claim| (claim["metadata"]["name"].text(), true))).collect();
     let mut seen = HashSet::new();
-    for (list, init) in [("containers", false), ("initContainers", true)] {
-        for at in spec.get(list).items() {
-            names::unique(&at, Form::Label, &mut seen, errors);
-            container::check(&at, init, &volumes, errors);
-        }
-    }
-    host_ports(spec, errors);
-    if let Some(resources) = spec.find("resources") {
-        container::resources(&resources, errors);
-        holds_containers(spec, &resources, errors);
-    }
-    meta::labels(&spec.get("nodeSelector"), errors);
-    security::pod(spec, errors);
-    if spec.value["dnsPolicy"] == "None" && !spec.get("dnsConfig").has("nameservers") {
-        errors.push(spec.get("dnsConfig").required("must provide `dnsConfig` when `dnsPolicy` is None"));
-    }
-    for name in ["serviceAccountName", "nodeName", "priorityClassName", "runtimeClassName"] {
-        Form::Subdomain.check(&spec.get(name), errors);
+    for at in spec.get("containers").items().chain(spec.get("initContainers").items()) {
+        names::unique(&at, Form::Label, &mut seen, errors);
+        volumes::mounts(&at, &volumes, errors);
     }
     for name in ["hostname", "subdomain"].into_iter().filter(|_| owner["kind"] != "StatefulSet") {
         Form::Label.check(&spec.get(name), errors);
     }
-    errors.extend(spec.get("activeDeadlineSeconds").between(1, i32::MAX.into()));
-    spec.get("tolerations").items().for_each(|at| toleration(&at, errors));
-    scheduling(spec, errors);
-    details::check(details::POD_SPEC, spec, errors);
+}
+
+const SPEC: &[Rule] = &[
+    ("volumes", Unique("name")),
+    ("volumes", Follows(volumes::VOLUME)),
+    ("containers", Required),
+    ("containers initContainers", Follows(container::CONTAINER)),
+    ("initContainers", Follows(container::INIT_CONTAINER)),
+    (
+        "containers.resizePolicy.restartPolicy",
+        Unless(|at, spec| {
+            (spec["restartPolicy"] == "Never" && at.value != "NotRequired")
+                .then(|| at.invalid("must be 'NotRequired' when `restartPolicy` is 'Never'"))
+        }),
+    ),
+    ("containers.lifecycle initContainers.lifecycle", Unless(sleeps_too_long)),
+    ("", Meets(host_ports)),
+    ("resources", Meets(container::resources)),
+    ("", Meets(holds_containers)),
+    ("resourceClaims", Unique("name")),
+    ("resourceClaims", Either(&["resourceClaimName", "resourceClaimTemplateName"])),
+    ("resourceClaims.name containers.resources.claims.request", Is(Form::Label)),
+    ("resourceClaims.resourceClaimName resourceClaims.resourceClaimTemplateName", Is(Form::Subdomain)),
+    ("containers.resources.claims", Unique("")),
+    (
+        "containers.resources.claims.name initContainers.resources.claims.name",
+        Unless(|at, spec| {
+            let declared = spec["resourceClaims"].items().iter().any(|claim| claim["name"] == *at.value);
+            let detail = || format!("{}: must be one of the names in pod.spec.resourceClaims", at.value);
+            (!declared).then(|| at.says("Not found", detail()))
+        }),
+    ),
+    ("", Meets(security::pod)),
+    (
+        "",
+        Unless(|at, spec| {
+            (spec["dnsPolicy"] == "None" && spec["dnsConfig"]["nameservers"].is_null())
+                .then(|| at.get("dnsConfig").required("must provide `dnsConfig` when `dnsPolicy` is None"))
+        }),
+    ),
+    ("dnsConfig", Follows(DNS)),
+    ("hostAliases.ip", Is(Form::Address)),
+    ("hostAliases.hostnames serviceAccountName nodeName priorityClassName runtimeClassName", Is(Form::Subdomain)),
+    ("activeDeadlineSeconds", Between(1, i32::MAX as i64)),
+    ("readinessGates.conditionType", Is(Form::QualifiedName)),
+    ("", Follows(scheduling::POD_SPEC)),
+];
+
+const DNS: &[Rule] = &[
+    ("nameservers", AtMost(3)),
+    ("nameservers", Is(Form::Address)),
+    ("searches", AtMost(32)),
+    (
+        "searches",
+        Unless(|at, _| {
+            let domain = at.text().strip_suffix('.').unwrap_or(at.text()).replace('_', "a");
+            Form::Subdomain.fault(&domain).filter(|_| at.value != ".").map(|fault| at.invalid(fault))
+        }),
+    ),
+    ("options.name", Required),
+];
+
+fn sleeps_too_long(lifecycle: &At<'_>, spec: &Value) -> Option<FieldError> {
+    let grace = spec["terminationGracePeriodSeconds"].as_i64()?;
+    let seconds = ["postStart", "preStop"].map(|hook| lifecycle.get(hook).get("sleep").get("seconds"));
+    let long = seconds.iter().find(|at| at.between(0, grace).is_some())?;
+    Some(long.invalid(format!("must be non-negative and less than terminationGracePeriodSeconds ({grace})")))
 }
 
 /// A Pod's own resources are no less than its containers'.
-fn holds_containers(spec: &At<'_>, own: &At<'_>, errors: &mut Errors) {
+fn holds_containers(spec: &At<'_>, errors: &mut Errors) {
+    let Some(own) = spec.find("resources") else { return };
     let (requests, limits) = (own.get("requests"), amounts(&own.value["limits"]));
     for (name, sum) in of_containers(spec.value, "requests") {
         let at = requests.key(&name);
@@ -92,37 +151,41 @@ fn holds_containers(spec: &At<'_>, own: &At<'_>, errors: &mut Errors) {
     }
 }
 
-fn volume(volume: &At<'_>, errors: &mut Errors) {
-    for (source, _) in volume.value.entries().filter(|(field, value)| *field != "name" && value.is_object()).skip(1) {
-        errors.push(volume.get(source).forbidden("may not specify more than 1 volume type"));
-    }
-    for (source, name) in [("secret", "secretName"), ("configMap", "name")] {
-        errors.extend(volume.find(source).filter(|at| !at.has(name)).map(|at| at.get(name).required("")));
-    }
-    for source in ["secret", "configMap", "downwardAPI", "projected"].into_iter().filter_map(|name| volume.find(name)) {
-        errors.extend(details::file_mode(&source.get("defaultMode")));
-        source.get("items").items().for_each(|item| container::relative_path(&item.get("path"), errors));
-    }
-    if let Some(path) = volume.find("hostPath").map(|at| at.get("path"))
-        && path.text().split('/').any(|part| part == "..")
-    {
-        errors.push(path.invalid("must not contain '..'"));
-    }
-    if let Some(template) = volume.find("ephemeral").and_then(|at| at.find("volumeClaimTemplate")) {
-        config::claim(&template, errors);
-    }
-}
-
-fn app_armor(pod: &At<'_>, errors: &mut Errors) {
-    let annotations = pod.get("metadata").get("annotations");
-    for (key, profile) in annotations.value.entries() {
-        let Some(name) = key.strip_prefix("container.apparmor.security.beta.kubernetes.io/") else { continue };
-        if workload::containers(&pod.value["spec"]).all(|(_, _, container)| container["name"] != name) {
-            errors.push(annotations.key(key).invalid_as(&name.into(), "container not found"));
-        }
-        if !matches!(profile.text(), "" | "runtime/default" | "unconfined") && !profile.text().starts_with("localhost/")
-        {
-            errors.push(annotations.key(key).invalid(format!("invalid AppArmor profile name: {profile}")));
+/// Those that the server reads.
+fn annotations(pod: &At<'_>, errors: &mut Errors) {
+    for (key, value) in pod.value["metadata"]["annotations"].entries() {
+        let (at, text) = (|| pod.get("metadata").get("annotations").key(key), value.text());
+        let is_profile = matches!(text, "runtime/default" | "unconfined") || text.starts_with("localhost/");
+        match key.split_once('/').unwrap_or_default() {
+            ("container.apparmor.security.beta.kubernetes.io", name) => {
+                if workload::containers(&pod.value["spec"]).all(|(_, _, container)| container["name"] != name) {
+                    errors.push(at().invalid_as(&name.into(), "container not found"));
+                }
+                if !is_profile && !text.is_empty() {
+                    errors.push(at().invalid(format!("invalid AppArmor profile name: {value}")));
+                }
+            }
+            ("seccomp.security.alpha.kubernetes.io", "pod") | ("container.seccomp.security.alpha.kubernetes.io", _)
+                if !is_profile && text != "docker/default" =>
+            {
+                errors.push(at().invalid("must be a valid seccomp profile"));
+            }
+            ("seccomp.security.alpha.kubernetes.io", "pod") => {
+                let profile = &pod.value["spec"]["securityContext"]["seccompProfile"];
+                let agrees = match profile["type"].text() {
+                    "RuntimeDefault" => text.ends_with("/default"),
+                    "Unconfined" => text == "unconfined",
+                    "Localhost" => text.strip_prefix("localhost/") == profile["localhostProfile"].as_str(),
+                    _ => true,
+                };
+                errors.extend((!agrees).then(|| at().forbidden("seccomp type in annotation and field must match")));
+            }
+            ("controller.kubernetes.io", "pod-deletion-cost")
+                if !text.parse::<i32>().is_ok_and(|cost| cost.to_string() == text) =>
+            {
+                errors.push(at().invalid("must be a 32bit integer"));
+            }
+            _ => {}
         }
     }
 }
@@ -136,46 +199,5 @@ fn host_ports(spec: &At<'_>, errors: &mut Errors) {
         }
         let key = format!("{}/{}/{}", port.value["protocol"].text(), port.value["hostIP"].text(), host.value);
         errors.extend(taken.replace(key).map(|key| host.says("Duplicate value", format!("{key:?}"))));
-    }
-}
-
-fn toleration(toleration: &At<'_>, errors: &mut Errors) {
-    let operator = toleration.get("operator");
-    Form::QualifiedName.check(&toleration.get("key"), errors);
-    if !toleration.has("key") && operator.text() != "Exists" {
-        let detail = "operator must be Exists when `key` is empty, which means \"match all values and all keys\"";
-        errors.push(operator.invalid_as(&operator.text().into(), detail));
-    }
-    if toleration.has("tolerationSeconds") && toleration.value["effect"] != "NoExecute" {
-        let effect = toleration.get("effect");
-        errors.push(
-            effect.invalid_as(&effect.text().into(), "effect must be 'NoExecute' when `tolerationSeconds` is set"),
-        );
-    }
-    Form::LabelValue.check(&toleration.get("value"), errors);
-    if operator.text() == "Exists" && toleration.has("value") {
-        errors.push(operator.invalid_as(&toleration.value["value"], "value must be empty when `operator` is 'Exists'"));
-    }
-}
-
-fn scheduling(spec: &At<'_>, errors: &mut Errors) {
-    for constraint in spec.get("topologySpreadConstraints").items() {
-        let skew = constraint.get("maxSkew");
-        errors.extend(skew.at_least(1).map(|_| skew.invalid("must be greater than zero")));
-        meta::selector(&constraint.get("labelSelector"), errors);
-    }
-    let Some(affinity) = spec.find("affinity") else { return };
-    for side in ["nodeAffinity", "podAffinity", "podAntiAffinity"].into_iter().filter_map(|name| affinity.find(name)) {
-        let required = side.get("requiredDuringSchedulingIgnoredDuringExecution");
-        let mut terms: Vec<_> = required.items().chain(required.get("nodeSelectorTerms").items()).collect();
-        for preferred in side.get("preferredDuringSchedulingIgnoredDuringExecution").items() {
-            let weight = preferred.get("weight");
-            errors.extend(weight.between(1, 100).map(|_| weight.invalid("must be in the range 1-100")));
-            terms.extend(preferred.find("preference").or(preferred.find("podAffinityTerm")));
-        }
-        for term in terms {
-            meta::selector(&term.get("labelSelector"), errors);
-            term.get("matchExpressions").items().for_each(|at| meta::requirement(&at, &["Gt", "Lt"], errors));
-        }
     }
 }

@@ -1,11 +1,15 @@
 //! The security contexts of a Pod and its containers, and what its operating system rules out.
 
 use gatehouse_model::Json;
+use serde_json::Value;
 
-use crate::field::{At, Errors};
+use super::names::Form;
+use super::table::Check::*;
+use super::table::{self, Rule};
+use crate::field::{At, Errors, FieldError};
 
-const LINUX_ONLY: &str = "hostPID hostIPC hostUsers shareProcessNamespace seLinuxOptions seccompProfile appArmorProfile \
-    fsGroup fsGroupChangePolicy sysctls runAsUser runAsGroup supplementalGroups supplementalGroupsPolicy capabilities \
+const LINUX_ONLY: &str = "hostPID hostIPC hostUsers shareProcessNamespace seLinuxOptions seLinuxChangePolicy seccompProfile \
+    appArmorProfile resources     fsGroup fsGroupChangePolicy sysctls runAsUser runAsGroup supplementalGroups supplementalGroupsPolicy capabilities \
     readOnlyRootFilesystem privileged allowPrivilegeEscalation procMount";
 
 pub fn pod(spec: &At<'_>, errors: &mut Errors) {
@@ -15,10 +19,7 @@ pub fn pod(spec: &At<'_>, errors: &mut Errors) {
     for context in contexts.iter().filter(|context| !context.value.is_null()) {
         container(context, spec, errors);
     }
-    identity_and_profiles(&own, errors);
-    for id in own.get("supplementalGroups").items().chain(own.find("fsGroup")) {
-        errors.extend(id.between(0, i32::MAX.into()));
-    }
+    table::check(POD_SPEC, spec, errors);
     if spec.value["shareProcessNamespace"] == true && spec.value["hostPID"] == true {
         let shared = spec.get("shareProcessNamespace");
         errors.push(shared.invalid("ShareProcessNamespace and HostPID cannot both be enabled"));
@@ -26,6 +27,9 @@ pub fn pod(spec: &At<'_>, errors: &mut Errors) {
     if spec.value["hostUsers"] == false {
         let shared = ["hostNetwork", "hostPID", "hostIPC"].into_iter().filter_map(|name| spec.find(name));
         errors.extend(shared.map(|at| at.forbidden("when `hostUsers` is false")));
+        for devices in ["containers.volumeDevices", "initContainers.volumeDevices"] {
+            spec.each(devices, &mut |at| errors.push(at.forbidden("when `hostUsers` is false")));
+        }
     }
     host_process(spec, &contexts, errors);
 
@@ -42,7 +46,7 @@ pub fn pod(spec: &At<'_>, errors: &mut Errors) {
 }
 
 fn container(context: &At<'_>, spec: &At<'_>, errors: &mut Errors) {
-    identity_and_profiles(context, errors);
+    table::check(CONTEXT, context, errors);
     if context.value["allowPrivilegeEscalation"] == false {
         let conflict = |detail| context.invalid(format!("cannot set `allowPrivilegeEscalation` to false and {detail}"));
         errors.extend((context.value["privileged"] == true).then(|| conflict("`privileged` to true")));
@@ -54,26 +58,58 @@ fn container(context: &At<'_>, spec: &At<'_>, errors: &mut Errors) {
     }
 }
 
+const POD_SPEC: &[Rule] = &[
+    ("securityContext", Follows(CONTEXT)),
+    ("securityContext.supplementalGroups securityContext.fsGroup", Between(0, i32::MAX as i64)),
+    ("securityContext.seLinuxChangePolicy", OneOf(&["Recursive"])),
+    ("securityContext.sysctls", Unique("name")),
+    ("securityContext.sysctls.name", Is(Form::Sysctl)),
+    (
+        "securityContext.sysctls.name",
+        Unless(|at, spec| {
+            let name = at.text().replace('/', ".");
+            let of_ipc = ["kernel.shm", "kernel.msg", "kernel.sem", "fs.mqueue."].iter().any(|it| name.starts_with(it));
+            let shared = if name.starts_with("net.") { "hostNetwork" } else { of_ipc.then_some("hostIPC")? };
+            (spec[shared] == true).then(|| at.invalid(format!("may not be specified when '{shared}' is true")))
+        }),
+    ),
+];
+
 /// What a Pod's security context shares with a container's.
-fn identity_and_profiles(context: &At<'_>, errors: &mut Errors) {
-    for id in ["runAsUser", "runAsGroup"].into_iter().filter_map(|name| context.find(name)) {
-        errors.extend(id.between(0, i32::MAX.into()));
-    }
-    for (name, system) in [("seccompProfile", "seccomp"), ("appArmorProfile", "AppArmor")] {
-        let Some(profile) = context.find(name) else { continue };
-        let file = profile.get("localhostProfile");
-        match (profile.value["type"] == "Localhost", file.text().is_empty()) {
-            (true, true) => errors.push(file.required(&format!("must be set when {system} type is Localhost"))),
-            (true, false) if system == "seccomp" => super::container::relative_path(&file, errors),
-            (false, false) => errors.push(file.invalid(format!("can only be set when {system} type is Localhost"))),
-            _ => {}
-        }
+const CONTEXT: &[Rule] = &[
+    ("runAsUser runAsGroup", Between(0, i32::MAX as i64)),
+    ("seccompProfile", Unless(|at, _| profile(at, "seccomp"))),
+    ("seccompProfile.localhostProfile", Unless(|at, _| Form::RelativePath.error(at))),
+    ("appArmorProfile", Unless(|at, _| profile(at, "AppArmor"))),
+    ("appArmorProfile.localhostProfile windowsOptions.gmsaCredentialSpec", Is(Form::Any)),
+    ("windowsOptions.gmsaCredentialSpecName", Is(Form::Subdomain)),
+    ("windowsOptions.runAsUserName", Unless(windows_user)),
+];
+
+fn profile(profile: &At<'_>, system: &str) -> Option<FieldError> {
+    let file = profile.get("localhostProfile");
+    match (profile.value["type"] == "Localhost", file.value.is_null()) {
+        (true, true) => Some(file.required(&format!("must be set when {system} type is Localhost"))),
+        (false, false) => Some(file.invalid(format!("can only be set when {system} type is Localhost"))),
+        _ => None,
     }
 }
 
+fn windows_user(name: &At<'_>, _: &Value) -> Option<FieldError> {
+    const RESERVED: &str = r#""/\:;|=,+*?<>@[]"#;
+    let user = name.text().split_once('\\').map_or(name.text(), |(_, user)| user);
+    let is_bad = user.is_empty() || user.len() > 104 || user.contains(|c| RESERVED.contains(c));
+    is_bad.then(|| name.invalid(format!("the user must have 1 to 104 characters, and none of {RESERVED}")))
+}
+
 fn host_process(spec: &At<'_>, contexts: &[At<'_>], errors: &mut Errors) {
-    let of_pod = spec.value["securityContext"]["windowsOptions"]["hostProcess"] == true;
-    let is_on_host = |context: &&At<'_>| context.value["windowsOptions"]["hostProcess"].as_bool().unwrap_or(of_pod);
+    let setting = |context: &Value| context["windowsOptions"]["hostProcess"].as_bool();
+    let of_pod = setting(&spec.value["securityContext"]);
+    for context in contexts.iter().filter(|it| setting(it.value).zip(of_pod).is_some_and(|(own, pod)| own != pod)) {
+        let at = context.get("windowsOptions").get("hostProcess");
+        errors.push(at.invalid("pod hostProcess value must be identical if both are specified"));
+    }
+    let is_on_host = |context: &&At<'_>| setting(context.value).or(of_pod) == Some(true);
     let on_host = contexts.iter().filter(is_on_host).count();
     if on_host > 0 && on_host < contexts.len() {
         let detail = "If pod contains any hostProcess containers then all containers must be HostProcess containers";

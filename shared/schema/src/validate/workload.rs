@@ -1,17 +1,69 @@
-//! The kinds that make, scale or protect Pods.
+//! The kinds that keep Pods running, or protect them.
 
 use gatehouse_model::{Json, LabelSelector};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::names::Form;
-use super::{config, meta, pod};
+use super::table::Check::*;
+use super::table::Rule;
+use super::{meta, pod, storage};
 use crate::field::{At, Errors};
+
+pub const REPLICA_SET: &[Rule] = &[("", Meets(replica_set))];
+
+pub const REPLICATION_CONTROLLER: &[Rule] = &[("", Meets(replication_controller))];
+
+pub const DEPLOYMENT: &[Rule] =
+    &[("", Meets(replica_set)), ("spec.revisionHistoryLimit", AtLeast(0)), ("spec", Meets(rollout))];
+
+pub const DAEMON_SET: &[Rule] = &[
+    ("", Meets(replica_set)),
+    ("spec.revisionHistoryLimit", AtLeast(0)),
+    ("spec.updateStrategy", Meets(node_rollout)),
+];
+
+pub const STATEFUL_SET: &[Rule] = &[("", Meets(replica_set)), ("spec", Follows(STATEFUL_SPEC))];
+
+const STATEFUL_SPEC: &[Rule] = &[
+    ("serviceName", Unless(|at, _| Form::Label.error(at))),
+    (
+        "podManagementPolicy",
+        Unless(|at, _| {
+            at.one_of(&["OrderedReady", "Parallel"]).map(|_| at.invalid("must be 'OrderedReady' or 'Parallel'"))
+        }),
+    ),
+    ("ordinals.start updateStrategy.rollingUpdate.partition", AtLeast(0)),
+    (
+        "updateStrategy.rollingUpdate",
+        Unless(|at, spec| {
+            (spec["updateStrategy"]["type"] == "OnDelete")
+                .then(|| at.invalid("only allowed for updateStrategy 'RollingUpdate'"))
+        }),
+    ),
+    ("persistentVolumeClaimRetentionPolicy.whenDeleted", OneOf(&["Delete", "Retain"])),
+    ("persistentVolumeClaimRetentionPolicy.whenScaled", OneOf(&["Delete", "Retain"])),
+    ("volumeClaimTemplates.metadata volumeClaimTemplates.metadata.name", Required),
+    ("volumeClaimTemplates.metadata.name", Is(Form::Label)),
+    ("volumeClaimTemplates", Follows(storage::CLAIM)),
+];
+
+pub const DISRUPTION_BUDGET: &[Rule] = &[
+    (
+        "spec",
+        Unless(|at, _| {
+            (at.has("minAvailable") && at.has("maxUnavailable"))
+                .then(|| at.invalid("minAvailable and maxUnavailable cannot be both set"))
+        }),
+    ),
+    ("spec.minAvailable spec.maxUnavailable", Meets(|at, errors| _ = count(at, errors))),
+    ("spec.selector", Meets(meta::selector)),
+];
 
 /// What every controller of long-running Pods asks of its spec.
 fn replicated(workload: &At<'_>, selector: Option<LabelSelector>, errors: &mut Errors) {
     let spec = workload.get("spec");
-    for name in ["replicas", "minReadySeconds", "revisionHistoryLimit"] {
+    for name in ["replicas", "minReadySeconds"] {
         errors.extend(spec.get(name).at_least(0));
     }
     let template = spec.get("template");
@@ -25,7 +77,7 @@ fn replicated(workload: &At<'_>, selector: Option<LabelSelector>, errors: &mut E
     }
 }
 
-fn selects_template(spec: &At<'_>, selector: Option<LabelSelector>, errors: &mut Errors) {
+pub fn selects_template(spec: &At<'_>, selector: Option<LabelSelector>, errors: &mut Errors) {
     let template = spec.get("template");
     if selector.is_some_and(|selector| !selector.matches_object(template.value)) {
         let error = template.get("metadata").get("labels").invalid("`selector` does not match template `labels`");
@@ -33,24 +85,25 @@ fn selects_template(spec: &At<'_>, selector: Option<LabelSelector>, errors: &mut
     }
 }
 
-fn selector(spec: &At<'_>, errors: &mut Errors) -> Option<LabelSelector> {
+pub fn selector(spec: &At<'_>, errors: &mut Errors) -> Option<LabelSelector> {
     let Some(at) = spec.find("selector") else {
         errors.push(spec.get("selector").required(""));
         return None;
     };
     meta::selector(&at, errors);
-    let selector = LabelSelector::deserialize(at.value).ok()?;
-    errors.extend(selector.is_empty().then(|| at.invalid("empty selector is invalid for deployment")));
-    Some(selector)
+    LabelSelector::deserialize(at.value).ok()
 }
 
-pub fn replica_set(set: &At<'_>, errors: &mut Errors) {
+fn replica_set(set: &At<'_>, errors: &mut Errors) {
     let spec = set.get("spec");
     let selector = selector(&spec, errors);
+    if selector.as_ref().is_some_and(LabelSelector::is_empty) {
+        errors.push(spec.get("selector").invalid("empty selector is invalid for deployment"));
+    }
     replicated(set, selector, errors);
 }
 
-pub fn replication_controller(controller: &At<'_>, errors: &mut Errors) {
+fn replication_controller(controller: &At<'_>, errors: &mut Errors) {
     let spec = controller.get("spec");
     let missing = ["selector", "template"].into_iter().filter(|name| !spec.has(name));
     errors.extend(missing.map(|name| spec.get(name).required("")));
@@ -64,9 +117,7 @@ pub fn replication_controller(controller: &At<'_>, errors: &mut Errors) {
     }
 }
 
-pub fn deployment(deployment: &At<'_>, errors: &mut Errors) {
-    replica_set(deployment, errors);
-    let spec = deployment.get("spec");
+fn rollout(spec: &At<'_>, errors: &mut Errors) {
     if let Some(rolling) = spec.get("strategy").find("rollingUpdate") {
         if spec.value["strategy"]["type"] == "Recreate" {
             errors.push(rolling.forbidden("may not be specified when strategy `type` is 'Recreate'"));
@@ -93,9 +144,7 @@ fn count(at: &At<'_>, errors: &mut Errors) -> i64 {
     percent.map_or(1, i64::from)
 }
 
-pub fn daemon_set(set: &At<'_>, errors: &mut Errors) {
-    replica_set(set, errors);
-    let strategy = set.get("spec").get("updateStrategy");
+fn node_rollout(strategy: &At<'_>, errors: &mut Errors) {
     if let Some(rolling) = strategy.find("rollingUpdate").filter(|_| strategy.value["type"] == "RollingUpdate") {
         let (surge, unavailable) = (rolling.get("maxSurge"), rolling.get("maxUnavailable"));
         match (count(&surge, errors), count(&unavailable, errors)) {
@@ -104,137 +153,4 @@ pub fn daemon_set(set: &At<'_>, errors: &mut Errors) {
             _ => {}
         }
     }
-}
-
-pub fn stateful_set(set: &At<'_>, errors: &mut Errors) {
-    replica_set(set, errors);
-    let spec = set.get("spec");
-    Form::Label.check(&spec.get("serviceName"), errors);
-    let policy = spec.get("podManagementPolicy");
-    errors.extend(
-        policy.one_of(&["OrderedReady", "Parallel"]).map(|_| policy.invalid("must be 'OrderedReady' or 'Parallel'")),
-    );
-    spec.get("volumeClaimTemplates").items().for_each(|claim| config::claim(&claim, errors));
-    let strategy = spec.get("updateStrategy");
-    if let Some(rolling) = strategy.find("rollingUpdate").filter(|_| strategy.value["type"] == "OnDelete") {
-        errors.push(rolling.invalid("only allowed for updateStrategy 'RollingUpdate'"));
-    }
-}
-
-pub fn job(job: &At<'_>, errors: &mut Errors) {
-    let spec = job.get("spec");
-    job_spec(&spec, errors);
-    let selector = selector(&spec, errors);
-    let generated = |selector: &LabelSelector| {
-        selector.match_labels.keys().all(|key| key.ends_with("controller-uid") || key.ends_with("job-name"))
-    };
-    if spec.value["manualSelector"] != true && selector.as_ref().is_some_and(|selector| !generated(selector)) {
-        let error = spec.get("selector").invalid("`selector` not auto-generated");
-        errors.push(error.fix("remove spec.selector, or set spec.manualSelector"));
-    }
-    selects_template(&spec, selector, errors);
-}
-
-fn job_spec(spec: &At<'_>, errors: &mut Errors) {
-    for name in ["parallelism", "completions", "activeDeadlineSeconds", "backoffLimit", "ttlSecondsAfterFinished"] {
-        errors.extend(spec.get(name).at_least(0));
-    }
-    if spec.value["completionMode"] == "Indexed" && !spec.has("completions") && spec.has("parallelism") {
-        errors.push(spec.get("completions").required("when completion mode is Indexed"));
-    }
-    pod::template(&spec.get("template"), &Value::Null, errors);
-    let restart = spec.get("template").get("spec").get("restartPolicy");
-    if restart.text() == "Always" {
-        let error = restart.required("valid values: \"OnFailure\", \"Never\"");
-        errors.push(error.fix("set the template's restartPolicy to Never or OnFailure"));
-    } else if spec.has("podFailurePolicy") && restart.text() != "Never" {
-        errors.push(restart.invalid("only \"Never\" is supported when podFailurePolicy is specified"));
-    }
-}
-
-pub fn cron_job(cron: &At<'_>, errors: &mut Errors) {
-    let spec = cron.get("spec");
-    let schedule = spec.get("schedule");
-    errors.extend(schedule_fault(schedule.text()).map(|fault| schedule.invalid(fault)));
-    for name in ["startingDeadlineSeconds", "successfulJobsHistoryLimit", "failedJobsHistoryLimit"] {
-        errors.extend(spec.get(name).at_least(0));
-    }
-    let job = spec.get("jobTemplate").get("spec");
-    job_spec(&job, errors);
-    errors.extend(job.find("selector").map(|at| at.invalid("`selector` will be auto-generated")));
-    let name = cron.get("metadata").get("name");
-    errors.extend((name.text().len() > 52).then(|| name.invalid("must be no more than 52 characters")));
-}
-
-fn schedule_fault(schedule: &str) -> Option<String> {
-    const RANGES: [(u32, u32); 5] = [(0, 59), (0, 23), (1, 31), (1, 12), (0, 6)];
-    const NAMES: &str = "jan feb mar apr may jun jul aug sep oct nov dec sun mon tue wed thu fri sat";
-    const DESCRIPTORS: [&str; 7] = ["@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly"];
-    let fields: Vec<&str> = schedule.split_whitespace().collect();
-    if schedule.contains("TZ") {
-        return Some("cannot use TZ or CRON_TZ in schedule, use timeZone field instead".into());
-    } else if schedule.is_empty() || schedule.starts_with("@every ") || DESCRIPTORS.contains(&schedule) {
-        return None;
-    } else if schedule.starts_with('@') {
-        return Some(format!("unrecognized descriptor: {schedule}"));
-    } else if fields.len() != 5 {
-        return Some(format!("expected exactly 5 fields, found {}: [{}]", fields.len(), fields.join(" ")));
-    }
-    let parts = fields.iter().zip(RANGES).flat_map(|(field, range)| field.split(',').map(move |part| (part, range)));
-    parts.into_iter().find_map(|(part, (least, most))| {
-        let (range, step) = part.split_once('/').unwrap_or((part, "1"));
-        if !step.parse::<u32>().is_ok_and(|step| step > 0) {
-            return Some(format!("step of range should be a positive number: {part}"));
-        }
-        if let Some((Ok(from), Ok(to))) =
-            range.split_once('-').map(|(from, to)| (from.parse::<u32>(), to.parse::<u32>()))
-            && from > to
-        {
-            return Some(format!("beginning of range ({from}) beyond end of range ({to}): {part}"));
-        }
-        range.split('-').find_map(|bound| match bound.parse::<u32>() {
-            Ok(number) if number > most => Some(format!("end of range ({number}) above maximum ({most}): {part}")),
-            Ok(number) if number < least => {
-                Some(format!("beginning of range ({number}) below minimum ({least}): {part}"))
-            }
-            Err(_) if !matches!(bound, "*" | "?") && !NAMES.split(' ').any(|name| name.eq_ignore_ascii_case(bound)) => {
-                Some(format!("failed to parse int from {bound}"))
-            }
-            _ => None,
-        })
-    })
-}
-
-pub fn autoscaler(autoscaler: &At<'_>, errors: &mut Errors) {
-    let spec = autoscaler.get("spec");
-    let (least, most) = (spec.get("minReplicas"), spec.get("maxReplicas"));
-    errors.extend(least.at_least(1));
-    if most.value.as_i64() < least.value.as_i64() {
-        errors.push(most.invalid("must be greater than or equal to `minReplicas`"));
-    }
-}
-
-pub fn priority_class(class: &At<'_>, errors: &mut Errors) {
-    let (name, value) = (class.get("metadata").get("name"), class.get("value"));
-    match name.text().strip_prefix("system-") {
-        Some("node-critical" | "cluster-critical") => {}
-        Some(_) => {
-            errors.push(name.forbidden("priority class names with 'system-' prefix are reserved for system use only"))
-        }
-        None if value.value.as_i64() > Some(1_000_000_000) => {
-            errors.push(value.forbidden("maximum allowed value of a user defined priority is 1000000000"));
-        }
-        None => {}
-    }
-}
-
-pub fn disruption_budget(budget: &At<'_>, errors: &mut Errors) {
-    let spec = budget.get("spec");
-    if spec.has("minAvailable") && spec.has("maxUnavailable") {
-        errors.push(spec.invalid("minAvailable and maxUnavailable cannot be both set"));
-    }
-    for name in ["minAvailable", "maxUnavailable"] {
-        count(&spec.get(name), errors);
-    }
-    meta::selector(&spec.get("selector"), errors);
 }

@@ -1,0 +1,66 @@
+//! The server hands out each node port once, from a range that no API shows. This is no plugin of its own there.
+
+use std::collections::HashMap;
+use std::ops::RangeInclusive;
+
+use gatehouse_model::{Json, Operation, Request, Source, Step, kinds};
+use serde_json::Value;
+
+use super::{Checked, Plugin, Report, writes};
+
+pub const PLUGIN: Plugin = Plugin {
+    source: Source::Validation,
+    handles: |request| writes(request, &kinds::SERVICE) && asked(&request.object).next().is_some(),
+    mutate: None,
+    validate: Some(validate),
+};
+
+/// The `rule` of the step about the range, which a dry-run does not check.
+pub const NODE_PORT_RANGE: &str = "node-port-range";
+
+const DEFAULT_RANGE: RangeInclusive<i64> = 30000..=32767;
+
+/// Each node port that a Service names, with its field and the entry of `ports` that it is for.
+fn asked(service: &Value) -> impl Iterator<Item = (i64, String, &Value)> {
+    let has_node_ports = matches!(service["spec"]["type"].text(), "NodePort" | "LoadBalancer");
+    let ports = service["spec"]["ports"].items().iter().enumerate().filter(move |_| has_node_ports);
+    let named =
+        ports.filter_map(|(i, port)| Some((port["nodePort"].as_i64()?, format!("spec.ports[{i}].nodePort"), port)));
+    let health = service["spec"]["healthCheckNodePort"].as_i64();
+    named.chain(health.map(|number| (number, "spec.healthCheckNodePort".into(), &Value::Null)))
+}
+
+fn validate(request: &Request, report: &mut Report<'_>) -> Checked {
+    let kept: Vec<i64> = asked(&request.old_object).map(|(number, ..)| number).collect();
+    let new: Vec<_> = asked(&request.object).filter(|(number, ..)| !kept.contains(number)).collect();
+    if new.is_empty() {
+        return Ok(());
+    }
+    let state = report.state;
+    let services = state.seen(&kinds::SERVICE, "").filter(|service| service.raw().contains("odePort\":"));
+    let taken: HashMap<_, _> = services.flat_map(|it| asked(it.json()).map(move |(number, ..)| (number, it))).collect();
+    // The range holds every port that a server has handed out.
+    let stored = || taken.iter().filter(|(_, it)| !it.json()["metadata"]["uid"].is_null()).map(|(number, _)| *number);
+    let range = stored().fold(*DEFAULT_RANGE.start(), i64::min)..=stored().fold(*DEFAULT_RANGE.end(), i64::max);
+
+    for (place, (number, field, port)) in new.iter().enumerate() {
+        // Two protocols may share one, though on creation only for the same port.
+        let clashes = |other: &Value| {
+            other["protocol"] == port["protocol"]
+                || (request.operation == Operation::Create && other["port"] != port["port"])
+        };
+        let is_repeat = new[..place].iter().any(|(earlier, _, other)| earlier == number && clashes(other));
+        let holder = taken.get(number).map(|service| service.id().to_string());
+        if let Some(holder) = holder.or_else(|| is_repeat.then(|| "this Service".into())) {
+            let message = format!("{field}: Invalid value: {number}: provided port is already allocated");
+            report.deny(message, field, format!("choose a port that {holder} does not use, or leave it to the server"));
+        } else if !range.contains(number) && (1..=65535).contains(number) {
+            let message =
+                format!("node port {number} is outside the default range, and a dry-run does not check the range");
+            let step = Step::unknown(Source::Validation, message).field(field);
+            let fix = "use 30000 to 32767, unless the API server's --service-node-port-range holds this port";
+            report.step(Step { rule: Some(NODE_PORT_RANGE.into()), ..step.fix(fix) });
+        }
+    }
+    state.installed(&kinds::SERVICE, "").map(drop)
+}
