@@ -1,15 +1,14 @@
 //! What a type itself declares: required fields and allowed values and, for a CRD, types, bounds, patterns and rules.
 
 use std::collections::{HashMap, HashSet};
-use std::net::{Ipv4Addr, Ipv6Addr};
 
 use gatehouse_model::Json;
 use serde_json::Value;
 
-use crate::decode::decode_bytes;
 use crate::field::{At, Errors, Fault, FieldError};
 use crate::node::{Dialect, Identity, Node, Shape};
 use crate::rules::Rule;
+use crate::{formats, validate};
 
 /// Fields that OpenAPI calls required, or lists the values of, and the server lets be empty.
 const MAY_BE_EMPTY: [(&str, &str); 12] = [
@@ -156,6 +155,9 @@ impl Walk<'_> {
             });
             self.errors.extend(missing.map(|name| at.get(name).required("")));
         }
+        if typed && node.embedded {
+            validate::embedded(at, self.errors);
+        }
         self.malformed |= self.errors.len() > before;
         if typed && let Some(limits) = &node.limits {
             limits.check(at, self.errors);
@@ -268,16 +270,7 @@ impl Limits {
             }
         }
         let format = self.format();
-        let well_formed = match format {
-            "date-time" | "datetime" => text.parse::<jiff::Timestamp>().is_ok(),
-            "date" => text.len() == 10 && text.parse::<jiff::civil::Date>().is_ok(),
-            "byte" => decode_bytes(text).is_some(),
-            "ipv4" => text.parse::<Ipv4Addr>().is_ok(),
-            "ipv6" => text.parse::<Ipv6Addr>().is_ok(),
-            "cidr" => text.parse::<ipnet::IpNet>().is_ok(),
-            "uuid" => text.replace('-', "").len() == 32 && text.chars().all(|c| c == '-' || c.is_ascii_hexdigit()),
-            _ => true,
-        };
+        let well_formed = formats::holds(format, text);
         errors.extend((!well_formed).then(|| in_body(at, at.value, format!("must be of type {format}: {text:?}"))));
     }
 

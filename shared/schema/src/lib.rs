@@ -5,6 +5,7 @@ mod constraints;
 mod decode;
 mod defaults;
 mod field;
+mod formats;
 mod merge;
 mod node;
 mod normalise;

@@ -33,6 +33,8 @@ pub struct Node {
     pub atomic: bool,
     /// A one-of: applying it clears the fields that are not given.
     pub retain_keys: bool,
+    /// A whole object within a custom resource.
+    pub embedded: bool,
     /// The rest of a CRD's validation.
     pub limits: Option<Box<Limits>>,
 }
@@ -75,7 +77,9 @@ static ANY: LazyLock<Node> = LazyLock::new(|| Node::parse(&json!({"nullable": tr
 
 impl Node {
     pub fn parse(schema: &Value, dialect: Dialect) -> Self {
+        let embedded = schema["x-kubernetes-embedded-resource"] == true;
         Self {
+            embedded,
             shape: Shape::parse(schema, dialect),
             dialect,
             name: "",
@@ -88,7 +92,7 @@ impl Node {
             retain_keys: schema["retainKeys"] == true,
             limits: if dialect == Dialect::Custom { Limits::parse(schema) } else { None },
         }
-        .with_header(schema["x-kubernetes-embedded-resource"] == true)
+        .with_header(embedded)
     }
 
     /// The root of a CRD's schema.

@@ -91,6 +91,7 @@ fn typed<'a>(node: &Node, value: &'a Value) -> cel::Value<'a> {
                 match node.limits.as_ref().map_or("", |limits| limits.format()) {
                     "date-time" => text.parse().ok().map(cel::Value::Timestamp),
                     "date" => format!("{text}T00:00:00Z").parse().ok().map(cel::Value::Timestamp),
+                    "duration" if text == "0" => Some(cel::Value::Duration(0)),
                     "duration" => {
                         let nanos =
                             text.parse::<jiff::SignedDuration>().ok().and_then(|span| span.as_nanos().try_into().ok());

@@ -469,3 +469,33 @@
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [name]
                   items: {type: object, required: [name], properties: {name: {type: string}}}
+- apiVersion: chain.example.com/v1
+  kind: Widget
+  spec:
+    size: 3
+    replicas: 2
+    mode: fast
+    max-load: 1
+    timeout: 30s
+    since: "2026-01-02T03:04:05Z"
+    owner: ann
+    port: http
+    tags: [a]
+    limits: {a: 1}
+    extra: {a: b}
+    retry: {times: 3}
+    source: {git: a}
+    parts: [{name: a, weight: 1}]
+    embedded: {apiVersion: v1, kind: Any, metadata: {name: a, labels: {a: b}}}
+    formats:
+      uri: https://example.com/a
+      email: ann@example.com
+      hostname: a.example.com
+      mac: "02:00:00:00:00:01"
+      duration: 3 days
+      date: "2026-01-02"
+      byte: YQ==
+      ipv4: 10.0.0.1
+      cidr: 10.0.0.0/8
+      uuid: 00000000-0000-4000-8000-000000000000
+      short: a

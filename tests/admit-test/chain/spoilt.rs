@@ -9,7 +9,7 @@ use gatehouse_testkit::{ControlPlane, eventually};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use super::oracle::{assert_none, collection, create, documents, install};
+use super::oracle::{assert_none, collection, create, documents, install, stream};
 
 const NAMESPACE: &str = "spoilt";
 
@@ -128,8 +128,10 @@ fn samples(plane: &ControlPlane) -> (Vec<Value>, Snapshot) {
     let held = [
         json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}}),
         json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default", "namespace": NAMESPACE}}),
+        documents(include_str!("widgets.yaml")).remove(0),
     ];
     held.iter().for_each(|object| install(plane, object));
+    eventually("the CRD", || plane.request("GET", "/apis/chain.example.com/v1/widgets", &Value::Null).0 == 200);
     let mut samples = documents(include_str!("samples.yaml"))[0].items().to_vec();
     for (index, sample) in samples.iter_mut().enumerate() {
         let metadata = sample.at_mut(&["metadata"]);
@@ -138,7 +140,7 @@ fn samples(plane: &ControlPlane) -> (Vec<Value>, Snapshot) {
     }
     // Quotas and limits come last, so that they do not judge the others.
     samples.sort_by_key(|sample| matches!(sample["kind"].text(), "LimitRange" | "ResourceQuota"));
-    (samples, from_objects(held.iter().map(|it| Object::from_value(it, Origin::Cluster)).collect(), NAMESPACE))
+    (samples, from_objects(gatehouse_manifest::parse("state", stream(&held)).unwrap(), NAMESPACE))
 }
 
 /// Each object with each change that leaves these parts of it alone.

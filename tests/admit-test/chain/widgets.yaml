@@ -31,6 +31,20 @@ spec:
               timeout: {type: string, format: duration}
               since: {type: string, format: date-time}
               owner: {type: string, pattern: '^[a-z]+$', minLength: 2, maxLength: 8, x-kubernetes-validations: [{rule: self == oldSelf, message: owner is immutable}]}
+              formats:
+                type: object
+                properties:
+                  uri: {type: string, format: uri}
+                  email: {type: string, format: email}
+                  hostname: {type: string, format: hostname}
+                  mac: {type: string, format: mac}
+                  duration: {type: string, format: duration}
+                  date: {type: string, format: date}
+                  byte: {type: string, format: byte}
+                  ipv4: {type: string, format: ipv4}
+                  cidr: {type: string, format: cidr}
+                  uuid: {type: string, format: uuid}
+                  short: {type: string, format: k8s-short-name}
               note: {type: string, nullable: true}
               port: {x-kubernetes-int-or-string: true}
               tags: {type: array, maxItems: 2, items: {type: string}, x-kubernetes-list-type: set}

@@ -3,6 +3,7 @@
 use gatehouse_model::Json;
 
 use super::names::Form;
+use super::table::{self, Check, Rule};
 use crate::field::{At, Errors};
 
 const ANNOTATION_BYTES: usize = 256 * 1024;
@@ -46,6 +47,17 @@ pub fn metadata(object: &At<'_>, built_in: bool, errors: &mut Errors) {
         errors.push(owners.says("Invalid value", "Only one reference can have Controller set to true"));
     }
     labels_and_annotations(&metadata, errors);
+}
+
+pub fn embedded(object: &At<'_>, errors: &mut Errors) {
+    const RULES: &[Rule] = &[
+        ("apiVersion kind", Check::Required),
+        ("apiVersion", Check::Is(Form::ApiVersion)),
+        ("kind", Check::Is(Form::Kind)),
+        ("metadata.name", Check::Is(Form::PathSegment)),
+        ("metadata", Check::Meets(labels_and_annotations)),
+    ];
+    table::check(RULES, object, errors);
 }
 
 pub fn standard_finalizer(finalizer: &At<'_>, errors: &mut Errors) {

@@ -23,7 +23,7 @@ mod volumes;
 mod workload;
 
 use gatehouse_model::Json;
-pub use meta::metadata;
+pub use meta::{embedded, metadata};
 use serde_json::Value;
 
 use self::table::Rule;
