@@ -53,6 +53,33 @@ fn prints_a_script_for_each_shell() {
 }
 
 #[test]
+#[ignore = "needs zsh and fish"]
+fn zsh_and_fish_complete_subcommands_resources_and_files() {
+    // zsh completes only on a terminal. The line is then turned into an echo of itself.
+    const ZSH: &str = r#"zmodload zsh/zpty; zpty z zsh -f
+        zpty -w z 'bindkey -e; autoload -U compinit; compinit -uD; source <(kubectl-whocan completion zsh); echo RE""ADY'
+        zpty -r z line '*READY*'
+        zpty -w z "kubectl-whocan $1"$'\t\C-aecho D""ONE '
+        zpty -r z line $'*DONE *\n'; print -r -- ${${line##* }%%$'\r'*}"#;
+    const FISH: &str = r#"kubectl-whocan completion fish | source; complete -C "kubectl-whocan $argv[1]" | cut -f1"#;
+    let home = tempfile::tempdir().unwrap();
+    fs::write(home.path().join("roles.yaml"), GRANT).unwrap();
+    for (typed, whole) in [
+        ("whoa", "whoami"),
+        ("whoami --token-f", "--token-file"),
+        ("get secr", "secrets"),
+        ("get pods --output=js", "--output=json"),
+        ("get pods -f rol", "roles.yaml"),
+        ("get pods --from=rol", "--from=roles.yaml"),
+    ] {
+        for (shell, args) in [("zsh", &["-fc", ZSH, "zsh", typed][..]), ("fish", &["-c", FISH, typed])] {
+            let answer = run(at_home(shell, home.path(), built().to_str().unwrap()).env("TERM", "dumb").args(args));
+            assert_eq!(answer.stdout.trim(), whole, "{shell}: {typed}: {}", answer.stderr);
+        }
+    }
+}
+
+#[test]
 #[ignore = "needs kubectl"]
 fn one_command_makes_kubectl_complete_the_plugin() {
     let home = tempfile::tempdir().unwrap();

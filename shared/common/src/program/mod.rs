@@ -30,7 +30,7 @@ pub fn main<A: clap::Parser>(name: &'static str, run: impl FnOnce(A, &mut Output
         }
         let matches = command.get_matches_mut();
         if let Some(matches) = matches.subcommand_matches(completion::NAME) {
-            return completion::run(command, matches, &mut out);
+            return completion::run(command.get_name(), matches, &mut out);
         }
         refuse_stray_flags(&command, &matches)?;
         let args = A::from_arg_matches(&matches).unwrap_or_else(|error| error.format(&mut command).exit());

@@ -5,7 +5,6 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use clap_complete::Shell;
 
 use super::{ASK, PLUGINS};
 use crate::program::{Output, note, warn};
@@ -41,21 +40,22 @@ fn load_in_shell<'a>(programs: impl Iterator<Item = &'a str>, out: &mut Output) 
         let set = env::var_os(variable).filter(|folder| !folder.is_empty()).map(PathBuf::from);
         set.or_else(|| Some(env::home_dir()?.join(default))).context("there is no home folder")
     };
+    let shell = PathBuf::from(env::var_os("SHELL").unwrap_or(if cfg!(windows) { "pwsh" } else { "" }.into()));
     for program in programs {
-        let (file, line) = match Shell::from_env() {
-            Some(Shell::Bash) => (
+        let (file, line) = match shell.file_stem().and_then(|name| name.to_str()) {
+            Some("bash") => (
                 base("XDG_DATA_HOME", ".local/share")?.join("bash-completion/completions").join(program),
                 format!("eval \"$({program} completion bash)\"\n"),
             ),
-            Some(Shell::Fish) => (
+            Some("fish") => (
                 base("XDG_CONFIG_HOME", ".config")?.join(format!("fish/completions/{program}.fish")),
                 format!("{program} completion fish | source\n"),
             ),
-            Some(Shell::PowerShell) => {
+            Some("pwsh" | "powershell") => {
                 note(format!("$PROFILE needs: {program} completion powershell | Out-String | Invoke-Expression"));
                 continue;
             }
-            Some(Shell::Zsh) => {
+            Some("zsh") => {
                 note(format!("~/.zshrc needs, after compinit: source <({program} completion zsh)"));
                 continue;
             }

@@ -7,8 +7,8 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::{Arg, ArgMatches, Command, ValueEnum, value_parser};
-use clap_complete::Shell;
+use clap::builder::PossibleValuesParser;
+use clap::{Arg, ArgMatches, Command, value_parser};
 
 use super::{Exit, Output};
 pub use candidates::answer;
@@ -22,12 +22,19 @@ const ASK: &str = "__complete";
 const PLUGINS: [(&str, &str); 3] =
     [("who-can", "kubectl-whocan"), ("admit-test", "kubectl-admit-test"), ("policy-audit", "kubectl-policy-audit")];
 
+/// Each shell's script asks `BINARY` for candidates, as kubectl's hooks do.
+const SCRIPTS: [(&str, &str); 4] = [
+    ("bash", include_str!("script.bash")),
+    ("zsh", include_str!("script.zsh")),
+    ("fish", include_str!("script.fish")),
+    ("powershell", include_str!("script.ps1")),
+];
+
 pub fn command() -> Command {
-    let shells = Shell::value_variants().iter().filter_map(ValueEnum::to_possible_value);
     let what = Arg::new("what")
         .value_name("WHAT")
         .required(true)
-        .value_parser([clap::builder::PossibleValue::new("install")].into_iter().chain(shells).collect::<Vec<_>>())
+        .value_parser(PossibleValuesParser::new(["install"].into_iter().chain(SCRIPTS.map(|(shell, _)| shell))))
         .help("Install completion for all three plugins, or print a shell's script for this binary");
     let dir = Arg::new("dir")
         .long("dir")
@@ -43,19 +50,12 @@ pub fn requested() -> Option<Vec<String>> {
     (words.next()? == ASK).then(|| words.collect())
 }
 
-pub fn run(mut plugin: Command, matches: &ArgMatches, out: &mut Output) -> Result<Exit> {
-    let name = plugin.get_name().to_owned();
-    let binary = PLUGINS.iter().find(|(typed, _)| *typed == name).map_or(name.as_str(), |(_, binary)| binary);
-    match matches.get_one::<String>("what").and_then(|what| what.parse::<Shell>().ok()) {
-        // clap_complete's bash generator panics on a name with a hyphen.
-        Some(Shell::Bash) => out.write_all(include_str!("script.bash").replace("BINARY", binary).as_bytes())?,
-        Some(shell) => {
-            // The generator panics when a write fails.
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut plugin, binary, &mut script);
-            out.write_all(&script)?;
-        }
-        None => install::run(&name, binary, matches.get_one::<PathBuf>("dir").cloned(), out)?,
+pub fn run(name: &str, matches: &ArgMatches, out: &mut Output) -> Result<Exit> {
+    let binary = PLUGINS.iter().find(|(typed, _)| *typed == name).map_or(name, |(_, binary)| binary);
+    let what = matches.get_one::<String>("what");
+    match SCRIPTS.iter().find(|(shell, _)| what.is_some_and(|what| what == shell)) {
+        Some((_, script)) => out.write_all(script.replace("BINARY", binary).as_bytes())?,
+        None => install::run(name, binary, matches.get_one::<PathBuf>("dir").cloned(), out)?,
     }
     Ok(Exit::Yes)
 }
