@@ -17,10 +17,13 @@ pub struct Keys {
     /// Empty where the block has none.
     pub conditions: &'static str,
     pub validations: &'static str,
+    /// Whether an audit annotation that cannot be text is refused with the policy, or fails only once it is evaluated.
+    pub types_annotations: bool,
 }
 
 impl Keys {
-    pub const POLICY: Self = Self { conditions: "matchConditions", validations: "validations" };
+    pub const POLICY: Self =
+        Self { conditions: "matchConditions", validations: "validations", types_annotations: true };
 }
 
 #[derive(Default, Deserialize)]
@@ -111,7 +114,8 @@ impl Validations {
         let annotations = written.into_iter().flatten().enumerate().filter_map(|(index, written)| {
             let field = format!("{path}.auditAnnotations[{index}].valueExpression");
             let source = &written.value_expression;
-            let program = env.compile_as(source, Type::String);
+            let program =
+                if keys.types_annotations { env.compile_as(source, Type::String) } else { env.compile(source) };
             let program = program.or_else(|error| env.compile_as(source, Type::Null).map_err(|_| error));
             Some((written.key, problems.compiled(field, program)?))
         });

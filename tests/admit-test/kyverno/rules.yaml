@@ -49,6 +49,7 @@ cel:
   validate:
     message: No host network.
     cel: {expressions: [{expression: "!has(object.spec.hostNetwork)"}, {expression: "object.spec.securityContext.runAsNonRoot == true"}]}
+cel-annotation: {validate: {cel: {expressions: [{expression: "true"}], auditAnnotations: [{key: a, valueExpression: object.metadata.name}]}}}
 excluded: {exclude: {any: [{resources: {namespaces: ["o*"]}}]}, validate: {deny: {}}}
 baseline: {validate: {podSecurity: {level: baseline, version: v1.29}}}
 restricted: {validate: {podSecurity: {level: restricted}}}

@@ -31,7 +31,7 @@ impl Cel {
                 expression["message"] = validate.value["message"].text().into();
             }
         }
-        let keys = Keys { conditions: "celPreconditions", validations: "expressions" };
+        let keys = Keys { conditions: "celPreconditions", validations: "expressions", types_annotations: false };
         let validations =
             Validations::compile(env().variable("params"), &block, &field.path, keys).map_err(|problems| {
                 let mut error = field.first_of(problems);
