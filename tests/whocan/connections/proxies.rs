@@ -1,7 +1,7 @@
 //! `HTTPS_PROXY`, `NO_PROXY` and `proxy-url`.
 
 use gatehouse_testkit::ControlPlane;
-use gatehouse_testkit::proxy::Tunnel;
+use gatehouse_testkit::proxy::{Answer, Server, Tunnel};
 use serde_json::json;
 
 use super::{Home, real_cluster};
@@ -55,4 +55,22 @@ fn a_proxy_gets_its_password_and_messages_do_not() {
     assert!(tunnel.take_uses().iter().all(|authorization| authorization == "Basic bWU6Y0BuYXJ5"));
     let failed = home.ours(&["--tls-server-name", "other.localhost"]).exits(2);
     assert!(failed.stderr.contains("through the proxy") && !failed.stderr.contains("nary"), "{failed:?}");
+}
+
+#[test]
+#[ignore = "needs a control plane and kubectl"]
+fn an_https_proxy_is_trusted_when_the_clusters_authority_signed_it() {
+    let read = |name| std::fs::read_to_string(ControlPlane::shared().file(name)).unwrap();
+    let stranger = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let tunnel = Tunnel::to(ControlPlane::shared());
+    for (certificate, key, is_trusted) in [
+        (read("server.crt"), read("server.key"), true),
+        (stranger.cert.pem(), stranger.signing_key.serialize_pem(), false),
+    ] {
+        for program in [Home::kubectl, Home::ours] {
+            let proxy = Server::https(&certificate, &key, |_| Answer::status(403, "closed"));
+            let result = program(&home("127.0.0.1", &proxy.url, &tunnel, ""), &["--request-timeout", "20s"]);
+            assert_eq!(proxy.requests().iter().any(|request| request.method == "CONNECT"), is_trusted, "{result:?}");
+        }
+    }
 }

@@ -77,30 +77,32 @@ impl Transport {
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
-        let mut https = HttpsConnectorBuilder::new().with_tls_config(route.tls).https_or_http();
-        if let Some(name) = route.tls_server_name {
-            let name = ServerName::try_from(name.to_owned()).context("invalid tls-server-name")?;
-            https = https.with_server_name_resolver(FixedServerNameResolver::new(name));
-        }
-        let https = https.enable_http1();
+        let name = route.tls_server_name.map(|name| ServerName::try_from(name.to_owned())).transpose();
+        let name = name.context("invalid tls-server-name")?;
+        let https = || {
+            let https = HttpsConnectorBuilder::new().with_tls_config(route.tls.clone()).https_or_http();
+            match name.clone() {
+                Some(name) => https.with_server_name_resolver(FixedServerNameResolver::new(name)).enable_http1(),
+                None => https.enable_http1(),
+            }
+        };
         let proxy = proxy::choose(&server, route.proxy_url)?;
         let pool = match proxy.as_ref().map(|proxy| (proxy, proxy.uri().scheme_str().unwrap_or_default())) {
-            None => pool(https.wrap_connector(tcp)),
+            None => pool(https().wrap_connector(tcp)),
             Some((proxy, "socks5" | "socks5h")) => {
                 let mut socks = SocksV5::new(proxy.uri().clone(), tcp);
                 if let Some((user, password)) = proxy.raw_auth() {
                     socks = socks.with_auth(user.into(), password.into());
                 }
-                pool(https.wrap_connector(socks))
+                pool(https().wrap_connector(socks))
             }
             Some((proxy, "http" | "https")) => {
-                let tls = tls::config(&proxy.uri().to_string(), None, false, None)?;
-                let to_proxy = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http().enable_http1();
-                let mut tunnel = Tunnel::new(proxy.uri().clone(), to_proxy.wrap_connector(tcp));
+                // kubectl checks a proxy's certificate with the server's settings.
+                let mut tunnel = Tunnel::new(proxy.uri().clone(), https().wrap_connector(tcp));
                 if let Some(authorization) = proxy.basic_auth() {
                     tunnel = tunnel.with_auth(authorization.clone());
                 }
-                pool(https.wrap_connector(tunnel))
+                pool(https().wrap_connector(tunnel))
             }
             Some((_, scheme)) => bail!("a proxy must be http, https or socks5, not {scheme}"),
         };
