@@ -66,7 +66,7 @@ pub struct Simulated {
     pub sent: Value,
     pub admission: Admission,
     pub pods: Option<Pods>,
-    /// The places in the bundle of earlier objects that changed this answer. When there are any, a server that has not
+    /// The places in the bundle of other objects that changed this answer. When there are any, a server that has not
     /// stored them cannot judge this object. They are looked for only when the state is live.
     pub depends_on: Vec<usize>,
     /// The object exists and applying it changes nothing, so kubectl would send no request.

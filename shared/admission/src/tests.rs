@@ -298,6 +298,20 @@ fn an_update_need_not_mend_what_the_server_has_stored() {
 }
 
 #[test]
+fn refused_pods_are_tried_again_after_the_rest_of_the_bundle() {
+    let (web, full) = (workload("Deployment", "a", "replicas: 3"), quota("pods: 2"));
+    let verdict = |later: &str| run(&full, &[&web, later].concat())[0].pods.as_ref().unwrap().verdict();
+    assert_eq!(verdict(&quota("pods: 3")), Verdict::Admitted);
+    assert_eq!(verdict(&[quota("pods: 3"), pod("first", "default", "")].concat()), Verdict::Denied);
+    assert_eq!(verdict(&quota("pods: 1")), Verdict::Denied);
+
+    // Nothing tries a bare Pod again.
+    let account = "{apiVersion: v1, kind: ServiceAccount, metadata: {name: own}}";
+    let answers = run("", &(pod("bare", "default", "serviceAccountName: own") + account));
+    assert_eq!(answers[0].admission.verdict(), Verdict::Denied);
+}
+
+#[test]
 fn the_next_pod_is_mutated_and_not_counted() {
     let limits =
         "{apiVersion: v1, kind: LimitRange, metadata: {name: l}, spec: {limits: [{type: Container, max: {cpu: 1}}]}}";

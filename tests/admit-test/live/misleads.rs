@@ -141,6 +141,23 @@ fn a_node_port_is_taken_or_out_of_range() {
 
 #[test]
 #[ignore = "needs a control plane"]
+fn the_pods_account_comes_later_in_the_bundle() {
+    let (name, mut spec) = ("mislead-later", plain());
+    spec["serviceAccountName"] = "web".into();
+    let bundle = [deployment(1, &spec), object("v1", "ServiceAccount", "web", json!({}))];
+    prepare(name, &[]);
+    both(name, &bundle[..1], &[], 1);
+    for flags in [&[][..], &["--as-controller"]] {
+        for requests in both(name, &bundle, flags, 0) {
+            assert_eq!(requests[0]["pods"]["basis"], "simulated");
+        }
+    }
+    apply(name, &bundle);
+    eventually("the controller makes the Pod", || get(name, "pods").contains("kind: Pod\n"));
+}
+
+#[test]
+#[ignore = "needs a control plane"]
 fn replicas_exceed_the_quota() {
     prepare("mislead-replicas", &[quota(json!({"pods": "2"}))]);
     both("mislead-replicas", &[deployment(2, &plain())], &[], 0);

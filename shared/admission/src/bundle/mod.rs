@@ -1,6 +1,7 @@
 //! Objects applied one after another.
 
 mod history;
+mod retry;
 mod unsaved;
 
 use std::collections::BTreeSet;
@@ -19,16 +20,21 @@ use crate::{Admission, Chain, Intent, Options, Simulated, quota, request};
 /// this inside `State::resolve`.
 pub fn simulate(objects: &[Object], state: &Snapshot, options: &Options) -> Result<Vec<Simulated>, Vec<InputError>> {
     let chain = Chain::compile(state, options)?;
-    let mut bundle = Bundle {
-        objects,
-        now: Cluster { chain: chain.clone(), state: state.clone() },
-        before: Cluster { chain, state: state.clone() },
-        stale: BTreeSet::new(),
-        history: History::default(),
+    let apply = |order: &[usize]| {
+        let mut bundle = Bundle {
+            objects,
+            now: Cluster { chain: chain.clone(), state: state.clone() },
+            before: Cluster { chain: chain.clone(), state: state.clone() },
+            stale: BTreeSet::new(),
+            history: History::default(),
+        };
+        let answers: Vec<Simulated> = order.iter().map(|index| bundle.next(*index)).collect::<Result<_, _>>()?;
+        // A broken policy is reported even if it comes last.
+        bundle.compile(&BTreeSet::new()).map(|()| answers)
     };
-    let answers = (0..objects.len()).map(|index| bundle.next(index)).collect::<Result<_, _>>()?;
-    // A broken policy is reported even if it comes last.
-    bundle.compile(&BTreeSet::new()).map(|()| answers)
+    let mut answers = apply(&Vec::from_iter(0..objects.len()))?;
+    retry::refused_pods(objects, &mut answers, apply)?;
+    Ok(answers)
 }
 
 struct Cluster {
