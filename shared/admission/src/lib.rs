@@ -16,7 +16,6 @@ mod request;
 mod tests;
 mod types;
 
-pub use crate::plugins::node_ports::NODE_PORT_RANGE;
 pub use answer::{Admission, Pods, Simulated};
 pub use bundle::simulate;
 pub use chain::Chain;
@@ -24,3 +23,4 @@ pub use gatehouse_schema::NOT_SIMULATED;
 pub use masking::could_read_env_values;
 pub use observed::Observed;
 pub use options::{Intent, Options};
+pub use plugins::node_ports::NODE_PORT_RANGE;

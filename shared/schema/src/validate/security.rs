@@ -8,9 +8,10 @@ use super::table::Check::*;
 use super::table::{self, Rule};
 use crate::field::{At, Errors, FieldError};
 
-const LINUX_ONLY: &str = "hostPID hostIPC hostUsers shareProcessNamespace seLinuxOptions seLinuxChangePolicy seccompProfile \
-    appArmorProfile resources     fsGroup fsGroupChangePolicy sysctls runAsUser runAsGroup supplementalGroups supplementalGroupsPolicy capabilities \
-    readOnlyRootFilesystem privileged allowPrivilegeEscalation procMount";
+const LINUX_ONLY: &str = "hostPID hostIPC hostUsers shareProcessNamespace seLinuxOptions seLinuxChangePolicy \
+    seccompProfile appArmorProfile resources fsGroup fsGroupChangePolicy sysctls runAsUser runAsGroup \
+    supplementalGroups supplementalGroupsPolicy capabilities readOnlyRootFilesystem privileged \
+    allowPrivilegeEscalation procMount";
 
 pub fn pod(spec: &At<'_>, errors: &mut Errors) {
     let own = spec.get("securityContext");
