@@ -283,6 +283,11 @@ fn stored_services_show_how_far_the_node_port_range_reaches() {
     assert_eq!(verdict("name: stored, uid: a", 8080), Verdict::Admitted);
     assert_eq!(verdict("name: stored, uid: a", 80), Verdict::Undecided);
     assert_eq!(verdict("name: planned", 8080), Verdict::Undecided);
+
+    let own = service("name: own", 30000);
+    let again = Options { intent: Intent::Create, ..Options::default() };
+    let answers = simulate(&objects(&own), &cluster(Provenance::Live, &own), &again).unwrap();
+    assert_eq!(answers[0].admission.verdict(), Verdict::Admitted);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
-use gatehouse_model::{Json, Operation, Request, Source, Step, kinds};
+use gatehouse_model::{Json, Object, Operation, Request, Source, Step, kinds};
 use serde_json::Value;
 
 use super::{Checked, Plugin, Report, writes};
@@ -31,12 +31,14 @@ fn asked(service: &Value) -> impl Iterator<Item = (i64, String, &Value)> {
 }
 
 fn validate(request: &Request, report: &mut Report<'_>) -> Checked {
-    let kept: Vec<i64> = asked(&request.old_object).map(|(number, ..)| number).collect();
+    let state = report.state;
+    // An audit sends a stored Service again as if it were new.
+    let own = state.held(&kinds::SERVICE, &request.namespace, &request.name).map_or(&request.old_object, Object::json);
+    let kept: Vec<i64> = asked(own).map(|(number, ..)| number).collect();
     let new: Vec<_> = asked(&request.object).filter(|(number, ..)| !kept.contains(number)).collect();
     if new.is_empty() {
         return Ok(());
     }
-    let state = report.state;
     let services = state.seen(&kinds::SERVICE, "").filter(|service| service.raw().contains("odePort\":"));
     let taken: HashMap<_, _> = services.flat_map(|it| asked(it.json()).map(move |(number, ..)| (number, it))).collect();
     // The range holds every port that a server has handed out.
