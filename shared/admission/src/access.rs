@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use gatehouse_model::user::BoundRoles;
 use gatehouse_model::{
-    Access, Authorizer, Json, Operation, Provenance, Request, Snapshot, Source, Step, UserInfo, kinds,
+    Access, Authorizer, Json, Object, Operation, Provenance, Request, Snapshot, Source, Step, UserInfo, kinds,
 };
 use gatehouse_rbac::{Binding, MASTERS, Rbac, WriteCheck};
 use serde_json::Value;
@@ -70,6 +70,21 @@ impl Rights<'_> {
         earlier.map_or_else(|| self.rbac(), |(_, rbac)| rbac.clone())
     }
 
+    /// An index that is right about a binding's user, with its role beside it. Only a role that is missing, or that
+    /// aggregates ClusterRoles which have changed, needs a new index.
+    fn with_role_of(&self, binding: &Request) -> (Arc<Rbac>, Option<&Object>) {
+        let name = binding.object["roleRef"]["name"].text();
+        let role = match binding.object["roleRef"]["kind"].text() {
+            "Role" => self.state.held(&kinds::ROLE, &binding.namespace, name),
+            _ => self.state.held(&kinds::CLUSTER_ROLE, "", name),
+        };
+        match role {
+            Some(role) if role.json()["aggregationRule"].is_null() => (self.rbac_about(&binding.user), Some(role)),
+            Some(_) if !self.index.aggregates_anew => (self.rbac_about(&binding.user), None),
+            _ => (self.rbac(), None),
+        }
+    }
+
     pub fn authorize(&self, request: &Request) -> Step {
         let Request { resource, user, .. } = request;
         let (verb, name) = match request.operation {
@@ -111,14 +126,8 @@ impl Rights<'_> {
             ..Access::default()
         };
         let reads_role = is_binding && self.allows(&request.user, &bind) != Ok(true);
-        let name = request.object["roleRef"]["name"].text();
-        let role = match request.object["roleRef"]["kind"].text() {
-            "Role" => self.state.held(&kinds::ROLE, &request.namespace, name),
-            _ => self.state.held(&kinds::CLUSTER_ROLE, "", name),
-        };
-        let plain = role.filter(|role| role.json()["aggregationRule"].is_null());
-        let is_known = plain.is_some() || (role.is_some() && !self.index.aggregates_anew);
-        let rbac = if reads_role && !is_known { self.rbac() } else { self.rbac_about(&request.user) };
+        let (rbac, plain) =
+            if reads_role { self.with_role_of(request) } else { (self.rbac_about(&request.user), None) };
         match rbac.check_write(request, plain) {
             WriteCheck::Allowed => None,
             WriteCheck::Denied(message) => {

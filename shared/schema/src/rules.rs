@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use gatehouse_cel::library::time::parse_duration;
 use gatehouse_cel::{self as cel, CompileError, Env, Error, Program, Scope, Type};
 use gatehouse_model::Json;
 use serde_json::Value;
@@ -91,10 +92,9 @@ fn typed<'a>(node: &Node, value: &'a Value) -> cel::Value<'a> {
                 match node.limits.as_ref().map_or("", |limits| limits.format()) {
                     "date-time" => text.parse().ok().map(cel::Value::Timestamp),
                     "date" => format!("{text}T00:00:00Z").parse().ok().map(cel::Value::Timestamp),
-                    "duration" if text == "0" => Some(cel::Value::Duration(0)),
                     "duration" => {
-                        let nanos =
-                            text.parse::<jiff::SignedDuration>().ok().and_then(|span| span.as_nanos().try_into().ok());
+                        let in_words = || text.parse::<jiff::SignedDuration>().ok()?.as_nanos().try_into().ok();
+                        let nanos = parse_duration(text).or_else(in_words);
                         Some(nanos.map_or_else(
                             || cel::Value::unseen("its duration is not in Go's form"),
                             cel::Value::Duration,

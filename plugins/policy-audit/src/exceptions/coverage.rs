@@ -1,8 +1,7 @@
 //! What each exception and exclude covers among the objects that exist.
 
 use gatehouse_admission::{Admission, Chain};
-use gatehouse_kyverno::Exception;
-use gatehouse_kyverno::written_rule;
+use gatehouse_kyverno::{Exception, written_rule};
 use gatehouse_model::step::Skipped;
 use gatehouse_model::user::NoAuthorizer;
 use gatehouse_model::{Context, Mode, ObjectRef, Outcome, RuleType, Snapshot, Source, Step};

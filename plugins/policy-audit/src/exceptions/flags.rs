@@ -1,8 +1,7 @@
 //! What can be wrong with an exception.
 
 use gatehouse_common::render::count;
-use gatehouse_kyverno::written_rule;
-use gatehouse_kyverno::{CEL_EXCEPTION, Exception, ExceptionScope, Settings};
+use gatehouse_kyverno::{CEL_EXCEPTION, Exception, ExceptionScope, Settings, written_rule};
 use gatehouse_model::selector::wildcard;
 use gatehouse_model::{Json, Object, PolicyInfo, Severity, suggest};
 use jiff::Timestamp;

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use gatehouse_kyverno::written_rule;
-use gatehouse_kyverno::{CLUSTER_POLICY, ExceptionScope, POLICY, Settings};
+use gatehouse_kyverno::{CLUSTER_POLICY, ExceptionScope, POLICY, Settings, written_rule};
 use gatehouse_model::{Json, Labels, Snapshot, Source, kinds, workload};
 use serde_json::{Value, json};
 

@@ -5,7 +5,7 @@ use gatehouse_model::finding::Status;
 use gatehouse_model::selector::wildcard;
 use gatehouse_model::{Discovery, ObjectRef, Severity};
 
-use super::{Results, Rule, UNRATED};
+use super::{Results, Rule};
 
 #[derive(Clone, Debug, Default, PartialEq, clap::Args)]
 #[command(next_help_heading = "Filters")]
@@ -51,7 +51,7 @@ impl Filter {
     fn accepts_rule(&self, rule: &Rule) -> bool {
         self.accepts_policy(&rule.policy)
             && any_or_unset(&self.rule, |name| wildcard(name, &rule.rule) || wildcard(name, written_rule(&rule.rule)))
-            && any_or_unset(&self.severity, |severity| *severity == rule.severity.unwrap_or(UNRATED))
+            && any_or_unset(&self.severity, |severity| *severity == rule.rating())
     }
 
     /// A kind may also be written as kubectl takes it, such as `deploy` or `pods`.

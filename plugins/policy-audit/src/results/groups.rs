@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use gatehouse_model::finding::Status;
 use serde::Serialize;
 
-use super::{Pool, Results, Row, UNRATED};
+use super::{Pool, Results, Row};
 
 /// In the order of the tables' columns.
 pub const STATUSES: [Status; 6] =
@@ -89,7 +89,7 @@ impl Results {
         let labels: Vec<String> = match by {
             By::Policy => rules.map(|rule| rule.policy.clone()).collect(),
             By::Rule => rules.map(|rule| rule.id()).collect(),
-            By::Severity => rules.map(|rule| rule.severity.unwrap_or(UNRATED).as_str().into()).collect(),
+            By::Severity => rules.map(|rule| rule.rating().as_str().into()).collect(),
             By::Namespace => resources.map(|resource| resource.id.namespace.clone()).collect(),
             By::Resource => resources.map(|resource| resource.id.to_string()).collect(),
         };

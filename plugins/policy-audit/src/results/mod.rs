@@ -32,6 +32,10 @@ pub struct Rule {
 }
 
 impl Rule {
+    pub fn rating(&self) -> Severity {
+        self.severity.unwrap_or(UNRATED)
+    }
+
     /// `policy/rule`, or the policy alone where it has no rules.
     pub fn id(&self) -> String {
         if self.rule.is_empty() { self.policy.clone() } else { format!("{}/{}", self.policy, self.rule) }
@@ -103,7 +107,7 @@ impl Results {
     pub fn mark_known(&mut self, known: Known<'_>) {
         for place in 0..self.rows.len() {
             let row = self.rows[place];
-            let severity = self.rules[row.rule].severity.unwrap_or(UNRATED);
+            let severity = self.rules[row.rule].rating();
             self.rows[place].known = is_failure(row.status) && known(&self.fingerprint(&row), severity);
         }
     }
@@ -120,7 +124,7 @@ impl Results {
 
     pub fn finding(&self, row: &Row) -> Finding {
         let (rule, resource) = (&self.rules[row.rule], self.resource(row));
-        let severity = rule.severity.unwrap_or(UNRATED);
+        let severity = rule.rating();
         let finding = Finding {
             status: row.status,
             origin: resource.origin.clone(),

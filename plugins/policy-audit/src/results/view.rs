@@ -6,7 +6,7 @@ use gatehouse_model::{Action, Discovery, Finding, ObjectRef};
 use serde::Serialize;
 
 use super::groups::STATUSES;
-use super::{By, Filter, Group, Results, Row, Rule, UNRATED, is_failure};
+use super::{By, Filter, Group, Results, Row, Rule, is_failure};
 use crate::answer::{Wanted, problems};
 use crate::output::{Page, Sequence, namespace_cell, resource_cell};
 
@@ -110,7 +110,7 @@ impl Listed {
 
         let mut listed: Vec<&Row> =
             results.rows.iter().filter(|row| !row.known && (self.chose_results || problems(row.status))).collect();
-        let severity = |row: &Row| results.rules[row.rule].severity.unwrap_or(UNRATED);
+        let severity = |row: &Row| results.rules[row.rule].rating();
         listed.sort_by_key(|row| {
             let id = &results.resource(row).id;
             (row.status, std::cmp::Reverse(severity(row)), &id.namespace, &id.name, &id.kind)

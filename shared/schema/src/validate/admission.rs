@@ -1,13 +1,12 @@
 //! Webhook configurations, admission policies and their bindings. Their engines compile the expressions.
 
 use gatehouse_model::Json;
-use serde_json::Value;
 
 use super::meta;
 use super::names::Form;
 use super::table::Check::*;
 use super::table::Rule;
-use crate::field::{At, Errors, FieldError};
+use crate::field::{At, Errors};
 
 pub const WEBHOOKS: &[Rule] = &[("webhooks", Unique("name")), ("webhooks", Follows(WEBHOOK))];
 
@@ -63,7 +62,7 @@ pub const CLIENT: &[Rule] = &[
         }),
     ),
     ("service.port", Between(1, 65535)),
-    ("service.path", Unless(|at, _| Form::AbsolutePath.error(at))),
+    ("service.path", IsEmptyOr(Form::AbsolutePath)),
 ];
 
 const CALLING: &[Rule] = &[
@@ -82,11 +81,11 @@ const MATCHING: &[Rule] = &[
 
 const RULE: &[Rule] = &[
     ("operations apiGroups apiVersions resources", Required),
-    ("apiVersions resources", Unless(|at, _| (at.value == "").then(|| at.required("")))),
+    ("apiVersions resources", Is(Form::Any)),
     ("", Meets(wildcards_stand_alone)),
-    ("resources", Unless(covered_resource)),
+    ("", Meets(covered_resources)),
     ("resourceNames", Unique("")),
-    ("resourceNames", Unless(|at, _| Form::PathSegment.error(at))),
+    ("resourceNames", IsEmptyOr(Form::PathSegment)),
     ("scope", OneOf(&["*", "Cluster", "Namespaced"])),
 ];
 
@@ -100,16 +99,20 @@ fn wildcards_stand_alone(rule: &At<'_>, errors: &mut Errors) {
 }
 
 /// The server looks for a wildcard only before a subresource, and holds `*` only against the last plain resource.
-fn covered_resource(at: &At<'_>, rule: &Value) -> Option<FieldError> {
-    let resources = rule["resources"].items();
-    let (before, after) = resources.split_at(resources.iter().position(|it| std::ptr::eq(it, at.value))?);
-    let wildcards = match at.text().split_once('/') {
-        Some((resource, part)) => vec![format!("{resource}/*"), format!("*/{part}")],
-        None if at.value != "*" && after[1..].iter().all(|it| it.text().contains('/')) => vec!["*".to_owned()],
-        None => return None,
-    };
-    let wildcard = wildcards.into_iter().find(|wildcard| before.iter().any(|it| it == wildcard))?;
-    Some(at.invalid(format!("if '{wildcard}' is present, must not specify {}", at.text())))
+fn covered_resources(rule: &At<'_>, errors: &mut Errors) {
+    let list = rule.get("resources");
+    let last_plain = list.value.items().iter().rposition(|it| !it.text().contains('/'));
+    for (place, at) in list.items().enumerate() {
+        let wildcards = match at.text().split_once('/') {
+            Some((resource, part)) => vec![format!("{resource}/*"), format!("*/{part}")],
+            None if at.value != "*" && last_plain == Some(place) => vec!["*".to_owned()],
+            None => continue,
+        };
+        let before = &list.value.items()[..place];
+        if let Some(wildcard) = wildcards.into_iter().find(|wildcard| before.iter().any(|it| it == wildcard)) {
+            errors.push(at.invalid(format!("if '{wildcard}' is present, must not specify {}", at.text())));
+        }
+    }
 }
 
 const POLICY: &[Rule] = &[

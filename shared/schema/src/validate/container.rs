@@ -47,7 +47,7 @@ const PORT: &[Rule] = &[
 ];
 
 /// Names an object in the same namespace.
-pub const REFERENCE: &[Rule] = &[("name", Required), ("name", Unless(|at, _| Form::Subdomain.error(at)))];
+pub const REFERENCE: &[Rule] = &[("name", Required), ("name", IsEmptyOr(Form::Subdomain))];
 
 /// The variable's value is never shown: it may be a credential.
 const VARIABLE: &[Rule] = &[

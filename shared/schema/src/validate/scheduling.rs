@@ -34,7 +34,7 @@ const NODE_AFFINITY: &[Rule] = &[
 
 pub const NODE_SELECTOR: &[Rule] = &[
     ("nodeSelectorTerms", Follows(NODE_TERM)),
-    ("nodeSelectorTerms.matchExpressions.values", Unless(|at, _| Form::LabelValue.error(at))),
+    ("nodeSelectorTerms.matchExpressions.values", IsEmptyOr(Form::LabelValue)),
 ];
 
 const NODE_TERM: &[Rule] = &[

@@ -80,7 +80,7 @@ const POD_SPEC: &[Rule] = &[
 const CONTEXT: &[Rule] = &[
     ("runAsUser runAsGroup", Between(0, i32::MAX as i64)),
     ("seccompProfile", Unless(|at, _| profile(at, "seccomp"))),
-    ("seccompProfile.localhostProfile", Unless(|at, _| Form::RelativePath.error(at))),
+    ("seccompProfile.localhostProfile", IsEmptyOr(Form::RelativePath)),
     ("appArmorProfile", Unless(|at, _| profile(at, "AppArmor"))),
     ("appArmorProfile.localhostProfile windowsOptions.gmsaCredentialSpec", Is(Form::Any)),
     ("windowsOptions.gmsaCredentialSpecName", Is(Form::Subdomain)),

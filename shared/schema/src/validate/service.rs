@@ -119,8 +119,7 @@ const SUBSET: &[Rule] = &[
 
 const ENDPOINT: &[Rule] = &[("hostname", Is(Form::Label)), ("nodeName", Is(Form::Subdomain))];
 
-const ENDPOINT_PORT: &[Rule] =
-    &[("name", Unless(|at, _| Form::Label.error(at))), ("appProtocol", Is(Form::QualifiedName))];
+const ENDPOINT_PORT: &[Rule] = &[("name", IsEmptyOr(Form::Label)), ("appProtocol", Is(Form::QualifiedName))];
 
 pub const ENDPOINT_SLICE: &[Rule] = &[
     ("endpoints", Follows(ENDPOINT)),
@@ -135,7 +134,7 @@ pub const ENDPOINT_SLICE: &[Rule] = &[
         }),
     ),
     ("endpoints.hints.forZones", Unique("name")),
-    ("endpoints.hints.forZones.name", Unless(|at, _| Form::LabelValue.error(at))),
+    ("endpoints.hints.forZones.name", IsEmptyOr(Form::LabelValue)),
     ("ports", Unique("name")),
     ("ports", Follows(ENDPOINT_PORT)),
 ];

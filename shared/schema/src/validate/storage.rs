@@ -27,7 +27,7 @@ const CLAIM_SPEC: &[Rule] = &[
 ];
 
 const SOURCE: &[Rule] = &[
-    ("apiGroup", Unless(|at, _| Form::Subdomain.error(at))),
+    ("apiGroup", IsEmptyOr(Form::Subdomain)),
     (
         "kind",
         Unless(|at, source| {
@@ -52,7 +52,7 @@ const SPEC: &[Rule] = &[
             shared.then(|| at.forbidden("may not use ReadWriteOncePod with other access modes"))
         }),
     ),
-    ("storageClassName volumeAttributesClassName", Unless(|at, _| Form::Subdomain.error(at))),
+    ("storageClassName volumeAttributesClassName", IsEmptyOr(Form::Subdomain)),
 ];
 
 fn size(amounts: &At<'_>, errors: &mut Errors) {
@@ -82,7 +82,7 @@ const VOLUME_SPEC: &[Rule] = &[
     ("nodeAffinity.required", Required),
     ("nodeAffinity.required", Follows(scheduling::NODE_SELECTOR)),
     ("", Unless(|at, _| at.needs("csi", at.has("volumeAttributesClassName")))),
-    ("volumeAttributesClassName", Unless(|at, _| (at.value == "").then(|| at.required("")))),
+    ("volumeAttributesClassName", Is(Form::Any)),
     ("csi.controllerExpandSecretRef csi.controllerPublishSecretRef", Follows(SECRET)),
     ("csi.nodeExpandSecretRef csi.nodePublishSecretRef", Follows(SECRET)),
 ];

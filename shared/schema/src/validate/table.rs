@@ -17,6 +17,7 @@ pub enum Check {
     /// The field is set wherever its parent is.
     Required,
     Is(Form),
+    IsEmptyOr(Form),
     OneOf(&'static [&'static str]),
     AtLeast(i64),
     Between(i64, i64),
@@ -54,7 +55,7 @@ impl Check {
         match self {
             Self::Required => errors.extend((at.value.is_null() || at.value == "").then(|| at.required(""))),
             Self::Is(_) if at.value == "" => errors.push(at.required("")),
-            Self::Is(form) => form.check(at, errors),
+            Self::Is(form) | Self::IsEmptyOr(form) => form.check(at, errors),
             Self::OneOf(allowed) => errors.extend(at.one_of(allowed)),
             Self::AtLeast(least) => errors.extend(at.at_least(least)),
             Self::Between(least, most) => errors.extend(at.between(least, most)),

@@ -26,7 +26,7 @@ pub const DAEMON_SET: &[Rule] = &[
 pub const STATEFUL_SET: &[Rule] = &[("", Meets(replica_set)), ("spec", Follows(STATEFUL_SPEC))];
 
 const STATEFUL_SPEC: &[Rule] = &[
-    ("serviceName", Unless(|at, _| Form::Label.error(at))),
+    ("serviceName", IsEmptyOr(Form::Label)),
     (
         "podManagementPolicy",
         Unless(|at, _| {
