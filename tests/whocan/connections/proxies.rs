@@ -74,3 +74,16 @@ fn an_https_proxy_is_trusted_when_the_clusters_authority_signed_it() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs a control plane"]
+fn skipping_the_servers_check_does_not_skip_the_proxys() {
+    let stranger = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let proxy = Server::https(&stranger.cert.pem(), &stranger.signing_key.serialize_pem(), |_| Answer::status(403, ""));
+    let home = Home::new();
+    let cluster =
+        json!({"server": ControlPlane::shared().url, "insecure-skip-tls-verify": true, "proxy-url": proxy.url});
+    home.configure(cluster, json!({"token": "alice"}));
+    let refused = home.ours(&[]).exits(2);
+    assert!(proxy.requests().is_empty() && refused.stderr.contains("certificate"), "{refused:?}");
+}

@@ -70,7 +70,8 @@ fn refresh(settings: &Settings, refresh_token: &str) -> anyhow::Result<Value> {
     let send = |request: Request<Bytes>| -> anyhow::Result<(bool, Value)> {
         let server = request.uri().to_string();
         let tls = tls::config(&server, authority.as_deref(), false, None)?;
-        let transport = Transport::over(Route { server: &server, tls, tls_server_name: None, proxy_url: None })?;
+        let transport =
+            Transport::over(Route { server: &server, tls, insecure: false, tls_server_name: None, proxy_url: None })?;
         let response = transport.send(request)?;
         Ok((response.status().is_success(), serde_json::from_slice(response.body()).unwrap_or_default()))
     };

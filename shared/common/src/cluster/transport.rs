@@ -49,6 +49,8 @@ pub(super) struct Transport {
 pub(super) struct Route<'a> {
     pub server: &'a str,
     pub tls: ClientConfig,
+    /// `tls` does not check the server's certificate.
+    pub insecure: bool,
     pub tls_server_name: Option<&'a str>,
     pub proxy_url: Option<&'a str>,
 }
@@ -65,7 +67,7 @@ impl Transport {
         let insecure = cluster.insecure_skip_tls_verify == Some(true);
         let tls = tls::config(&target.server, target.authority()?.as_deref(), insecure, credential.identity())?;
         let (tls_server_name, proxy_url) = (cluster.tls_server_name.as_deref(), cluster.proxy_url.as_deref());
-        let mut transport = Self::over(Route { server: &target.server, tls, tls_server_name, proxy_url })?;
+        let mut transport = Self::over(Route { server: &target.server, tls, insecure, tls_server_name, proxy_url })?;
         transport.timeout = timeout.unwrap_or(DEFAULT_TIMEOUT);
         transport.compress &= cluster.disable_compression != Some(true);
         Ok(transport)
@@ -97,8 +99,14 @@ impl Transport {
                 pool(https().wrap_connector(socks))
             }
             Some((proxy, "http" | "https")) => {
-                // kubectl checks a proxy's certificate with the server's settings.
-                let mut tunnel = Tunnel::new(proxy.uri().clone(), https().wrap_connector(tcp));
+                // kubectl uses the server's settings, even those that check nothing. The proxy gets a password.
+                let to_proxy = if route.insecure {
+                    let tls = tls::config(&proxy.uri().to_string(), None, false, None)?;
+                    HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http().enable_http1()
+                } else {
+                    https()
+                };
+                let mut tunnel = Tunnel::new(proxy.uri().clone(), to_proxy.wrap_connector(tcp));
                 if let Some(authorization) = proxy.basic_auth() {
                     tunnel = tunnel.with_auth(authorization.clone());
                 }
