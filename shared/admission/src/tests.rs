@@ -285,6 +285,8 @@ fn stored_services_show_how_far_the_node_port_range_reaches() {
     assert_eq!(verdict("name: planned", 8080), Verdict::Undecided);
 
     let own = service("name: own", 30000);
+    let from_files = simulate(&objects(&own), &cluster(Provenance::Files, ""), &Options::default()).unwrap();
+    assert!(from_files[0].admission.trace.assumptions.iter().any(|it| it.contains("node ports")));
     let again = Options { intent: Intent::Create, ..Options::default() };
     let answers = simulate(&objects(&own), &cluster(Provenance::Live, &own), &again).unwrap();
     assert_eq!(answers[0].admission.verdict(), Verdict::Admitted);

@@ -140,7 +140,7 @@ fn a_namespace_that_the_files_never_mention_is_no_clean_review() {
     diff("shop").exits(1);
     diff("shpo").exits(2);
     assert!(ask(&objects, "become -n shop").stdout.contains("robot"));
-    ask(&objects, "become -n shpo").exits(2);
+    assert!(ask(&objects, "become -n shpo").exits(2).stderr.contains(r#"did you mean "shop"?"#));
     // Cluster-wide bindings answer a question about any namespace.
     assert!(ask(&objects, "get pods -n lba").exits(0).stderr.contains(r#"did you mean "lab"?"#));
     assert!(!ask(&objects, "get pods -n other").exits(0).stderr.contains("other"));

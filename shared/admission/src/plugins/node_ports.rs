@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
-use gatehouse_model::{Json, Object, Operation, Request, Source, Step, kinds};
+use gatehouse_model::{Json, Object, Operation, Provenance, Request, Source, Step, kinds};
 use serde_json::Value;
 
 use super::{Checked, Plugin, Report, writes};
@@ -63,6 +63,9 @@ fn validate(request: &Request, report: &mut Report<'_>) -> Checked {
             let fix = "use 30000 to 32767, unless the API server's --service-node-port-range holds this port";
             report.step(Step { rule: Some(NODE_PORT_RANGE.into()), ..step.fix(fix) });
         }
+    }
+    if state.provenance() == Provenance::Files {
+        report.assume("no Service outside the files uses the node ports that are asked for".into());
     }
     state.installed(&kinds::SERVICE, "").map(drop)
 }

@@ -28,10 +28,8 @@ impl State {
         if name.is_empty() || self.view.provenance() != Provenance::Files {
             return None;
         }
-        // A binding's subjects have namespaces too.
-        let reference = format!("\"namespace\":{name:?}");
-        let mentions = |object: &Object| home(object) == name || object.raw().contains(&reference);
-        (!self.view.objects().any(mentions)).then(|| suggest::hint(name, self.view.objects().map(home)))
+        let mentioned = || self.view.objects().flat_map(namespaces_in);
+        mentioned().all(|other| other != name).then(|| suggest::hint(name, mentioned()))
     }
 
     fn check_exists(&self, name: &str) -> anyhow::Result<()> {
@@ -48,9 +46,11 @@ impl State {
     }
 }
 
-/// The namespace that an object is, or is in.
-fn home(object: &Object) -> &str {
-    if object.is(&kinds::NAMESPACE) { object.name() } else { object.namespace() }
+/// The namespace that an object is or is in, and those of a binding's subjects or a constraint's violations.
+fn namespaces_in(object: &Object) -> impl Iterator<Item = &str> {
+    let own = if object.is(&kinds::NAMESPACE) { object.name() } else { object.namespace() };
+    let named = object.raw().split(r#""namespace":""#).skip(1).filter_map(|rest| Some(rest.split_once('"')?.0));
+    [own].into_iter().chain(named)
 }
 
 fn unmentioned(name: &str, hint: &str) -> String {
