@@ -158,6 +158,25 @@ fn the_pods_account_comes_later_in_the_bundle() {
 
 #[test]
 #[ignore = "needs a control plane"]
+fn a_snapshot_cannot_clear_a_change_to_an_immutable_secret() {
+    let secret = |name: &str, immutable: bool, text: &str| {
+        object("v1", "Secret", name, json!({"immutable": immutable, "stringData": {"key": text}}))
+    };
+    let name = "mislead-secret";
+    prepare(name, &[secret("fixed", true, "first-value"), secret("open", false, "first-value")]);
+    let [_, saved] = both(name, &[secret("open", false, "second-value")], &[], 0);
+    assert!(saved[0]["assumptions"].to_string().contains("not immutable"), "{saved:#}");
+
+    let change = stream(&[secret("fixed", true, "second-value")]);
+    admit(name, &change, &[]).exits(1);
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("cluster.json");
+    ControlPlane::shared().run("policy-audit", &["snapshot", file.to_str().unwrap()], "");
+    run_with_input(plugin("admit-test").args(["-n", name, "-f", "-", "--from"]).arg(&file), change).exits(3);
+}
+
+#[test]
+#[ignore = "needs a control plane"]
 fn replicas_exceed_the_quota() {
     prepare("mislead-replicas", &[quota(json!({"pods": "2"}))]);
     both("mislead-replicas", &[deployment(2, &plain())], &[], 0);

@@ -166,6 +166,7 @@ impl Cluster {
         }
         let sent = request.object.clone();
         let mut admission = chain.admit(request, state);
+        unsaved::doubt_secret(&mut admission, state);
         admission.trace.steps.extend(missing);
         admission.trace.assumptions.extend(assumptions);
 

@@ -1,13 +1,13 @@
-//! An update may turn on what a snapshot does not save: the last applied configuration, and env values.
+//! An update may turn on what a snapshot does not save: the last applied configuration, env values and Secrets' data.
 //!
-//! So it is also judged under the other reading of each, and is undecided where the verdicts differ.
+//! So it is also judged under the other reading of the first two, and is undecided where the verdicts differ.
 
 use gatehouse_model::object::MASKED;
-use gatehouse_model::{Object, Outcome, Provenance, Source, Step};
+use gatehouse_model::{Object, Operation, Outcome, Provenance, Snapshot, Source, Step, kinds};
 use serde_json::{Value, json};
 
 use super::Cluster;
-use crate::{Intent, Simulated};
+use crate::{Admission, Intent, Simulated};
 
 pub struct Reading {
     /// Completes "the snapshot does not say whether …".
@@ -35,6 +35,23 @@ pub fn other_readings(cluster: &mut Cluster, object: &Object) -> Vec<Reading> {
         readings.push(Reading { open: "the values that it masks change", answer });
     }
     readings
+}
+
+/// A snapshot holds only a Secret's metadata and type, so it does not say whether the Secret is immutable.
+pub fn doubt_secret(Admission { request, trace, .. }: &mut Admission, state: &Snapshot) {
+    let old = &request.old_object;
+    let is_saved = state.provenance() == Provenance::Saved
+        && request.resource.is(&kinds::SECRET)
+        && request.operation == Operation::Update
+        // A Secret from a manifest is whole.
+        && !old["metadata"]["uid"].is_null()
+        && old["data"].is_null();
+    if is_saved && request.object["immutable"] == true {
+        let message = "the snapshot does not say whether this changes an immutable Secret";
+        trace.steps.push(Step::unknown(Source::Validation, message).field("immutable").fix("ask the live cluster"));
+    } else if is_saved {
+        trace.assumptions.push("the stored Secrets are not immutable".into());
+    }
 }
 
 /// All of a stored object that a manifest could have given. Replicas are often an autoscaler's.
