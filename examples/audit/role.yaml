@@ -39,7 +39,7 @@ rules:
   resources: [cronjobs, jobs]
   verbs: [list]
 - apiGroups: [apiextensions.k8s.io, networking.k8s.io, node.k8s.io, scheduling.k8s.io, storage.k8s.io]
-  resources: [customresourcedefinitions, ingressclasses, ingresses, priorityclasses, runtimeclasses, storageclasses]
+  resources: [customresourcedefinitions, ingressclasses, ingresses, priorityclasses, runtimeclasses, servicecidrs, storageclasses]
   verbs: [list]
 # For the doctor: what stands behind webhooks, and access.
 - apiGroups: ["", discovery.k8s.io, policy]

@@ -23,4 +23,4 @@ pub use gatehouse_schema::NOT_SIMULATED;
 pub use masking::could_read_env_values;
 pub use observed::Observed;
 pub use options::{Intent, Options};
-pub use plugins::node_ports::NODE_PORT_RANGE;
+pub use plugins::is_beyond_dry_run;

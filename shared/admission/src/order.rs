@@ -14,7 +14,8 @@ use gatehouse_vault::VaultInjector;
 use crate::plugins::*;
 use crate::{Options, quota};
 
-pub static ORDER: [Place; 21] = [
+pub static ORDER: [Place; 22] = [
+    Place::Plugin(cluster_ips::PLUGIN),
     Place::Plugin(node_ports::PLUGIN),
     Place::Plugin(namespace_lifecycle::PLUGIN),
     Place::Plugin(limit_ranger::PLUGIN),

@@ -78,6 +78,7 @@ pub const INGRESS_CLASS: GroupKind = GroupKind::known("networking.k8s.io", "Ingr
 pub const POD_DISRUPTION_BUDGET: GroupKind = GroupKind::known("policy", "PodDisruptionBudget");
 pub const PRIORITY_CLASS: GroupKind = GroupKind::known("scheduling.k8s.io", "PriorityClass");
 pub const RUNTIME_CLASS: GroupKind = GroupKind::known("node.k8s.io", "RuntimeClass");
+pub const SERVICE_CIDR: GroupKind = GroupKind::known("networking.k8s.io", "ServiceCIDR");
 pub const STORAGE_CLASS: GroupKind = GroupKind::known("storage.k8s.io", "StorageClass");
 
 pub const RBAC: [GroupKind; 4] = [CLUSTER_ROLE, CLUSTER_ROLE_BINDING, ROLE, ROLE_BINDING];

@@ -65,7 +65,10 @@ fn is_left_out(field: &Node, value: &Value) -> bool {
     match (value, &field.shape) {
         (Value::Null, _) => !field.nullable,
         _ if field.dialect == Dialect::Custom => false,
-        (Value::Array(items), Shape::List { .. }) => items.is_empty(),
+        // An autoscaler tells an empty list of policies, which is refused, from none, which gets the default.
+        (Value::Array(items), Shape::List { item, .. }) => {
+            items.is_empty() && item.resolved().name != "autoscaling.v2.HPAScalingPolicy"
+        }
         (Value::Object(entries), Shape::Object { others: Some(_), .. }) => entries.is_empty(),
         (value, shape) => field.omit_zero && shape.holds(value) && (value == "" || value == false || value == 0),
     }

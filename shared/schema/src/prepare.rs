@@ -195,12 +195,20 @@ fn service(spec: &mut Value, old: &Value) {
     }
     if let Some(address) = old.get("clusterIP") {
         or(spec, "clusterIP", address.clone());
+        or(spec, "clusterIPs", old["clusterIPs"].clone());
     }
     if let Some(address) = spec.get("clusterIP").cloned() {
         or(spec, "clusterIPs", json!([address]));
     }
     let both_families = spec["clusterIP"] == "None" && spec["selector"].is_null();
+    or(spec, "ipFamilyPolicy", old["ipFamilyPolicy"].clone());
     or(spec, "ipFamilyPolicy", if both_families { "RequireDualStack" } else { "SingleStack" });
+    // Going back to one family releases the second.
+    for name in ["clusterIPs", "ipFamilies"] {
+        if spec["ipFamilyPolicy"] == "SingleStack" && spec[name] == old[name] && old[name].items().len() > 1 {
+            spec[name] = json!([old[name][0]]);
+        }
+    }
 }
 
 fn drop_unchanged(value: &mut Value, old: &Value, names: &[&str]) {

@@ -286,6 +286,9 @@
     ipFamilyPolicy: SingleStack
     trafficDistribution: PreferClose
 - {apiVersion: v1, kind: Service, spec: {clusterIP: None, clusterIPs: [None], selector: {app: web}}}
+- {apiVersion: v1, kind: Service, spec: {clusterIP: 10.96.0.50, ipFamilyPolicy: PreferDualStack, ports: [{port: 80}]}}
+- {apiVersion: v1, kind: Service, spec: {clusterIP: None, ipFamilies: [IPv6, IPv4], ipFamilyPolicy: RequireDualStack}}
+- {apiVersion: v1, kind: Service, spec: {clusterIP: None, ipFamilies: [IPv6], ipFamilyPolicy: SingleStack}}
 - {apiVersion: v1, kind: Service, spec: {type: ExternalName, externalName: a.example.com, ports: [{port: 80}]}}
 - apiVersion: v1
   kind: Endpoints

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use gatehouse_admission::{Admission, Chain, Options, simulate};
+use gatehouse_admission::{Admission, Chain, Options, is_beyond_dry_run, simulate};
 use gatehouse_common::state::from_objects;
 use gatehouse_model::{Json, Object, Operation, Origin, Request, Snapshot, Verdict};
 use gatehouse_testkit::{ControlPlane, eventually};
@@ -13,9 +13,8 @@ use super::oracle::{assert_none, collection, create, documents, install, stream}
 
 const NAMESPACE: &str = "spoilt";
 
-/// Where the two are known to differ. A dry-run lets any node port pass, though creating the Service fails. And the
-/// simulation takes an autoscaler's empty list of policies for a missing one, which gets the default.
-const APART: [&str; 4] = [".nodePort = -1", ".nodePort = 200000", "odePort = 5000", ".policies = null"];
+/// Where the two are known to differ. A dry-run lets any node port pass, though creating the Service fails.
+const APART: [&str; 2] = [".nodePort = -1", ".nodePort = 200000"];
 
 /// Each way to spoil one value. Null takes it out.
 fn slips(value: &Value, texts: &[&str]) -> Vec<Value> {
@@ -86,8 +85,10 @@ impl Grafts {
 type Said = (Verdict, Vec<String>);
 
 fn said(admission: &Admission) -> Said {
-    let reasons = admission.trace.steps.iter().filter(|step| step.verdict() != Verdict::Admitted);
-    (admission.verdict(), reasons.map(|step| step.message.clone()).collect())
+    // `misleads.rs` tries what a dry-run skips with real writes.
+    let reasons =
+        admission.trace.steps.iter().filter(|step| step.verdict() != Verdict::Admitted && !is_beyond_dry_run(step));
+    (Verdict::of(reasons.clone()), reasons.map(|step| step.message.clone()).collect())
 }
 
 /// A file that kubectl would refuse, or a policy that does not compile, is an error rather than a denial.
@@ -140,7 +141,8 @@ fn samples(plane: &ControlPlane) -> (Vec<Value>, Snapshot) {
     }
     // Quotas and limits come last, so that they do not judge the others.
     samples.sort_by_key(|sample| matches!(sample["kind"].text(), "LimitRange" | "ResourceQuota"));
-    (samples, from_objects(gatehouse_manifest::parse("state", stream(&held)).unwrap(), NAMESPACE))
+    let ranges = plane.request("GET", "/apis/networking.k8s.io/v1/servicecidrs/kubernetes", &Value::Null).1;
+    (samples, from_objects(gatehouse_manifest::parse("state", stream(&held) + &stream(&[ranges])).unwrap(), NAMESPACE))
 }
 
 /// Each object with each change that leaves these parts of it alone.

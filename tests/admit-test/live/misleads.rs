@@ -141,6 +141,40 @@ fn a_node_port_is_taken_or_out_of_range() {
 
 #[test]
 #[ignore = "needs a control plane"]
+fn a_cluster_ip_is_taken_or_not_the_clusters() {
+    let service = |name: &str, field: &str, value: Value| {
+        object("v1", "Service", name, json!({"spec": {field: value, "ports": [{"port": 80}]}}))
+    };
+    let at = |name: &str, address: &str| service(name, "clusterIP", address.into());
+    let name = "mislead-addresses";
+    prepare(name, &[at("held", "10.96.0.60")]);
+    both(name, &[at("held", "10.96.0.60"), at("free", "10.96.0.61")], &[], 0);
+    let refused = [
+        (vec![at("a", "10.96.0.60")], "already allocated"),
+        (vec![at("a", "10.96.0.61"), at("b", "10.96.0.61")], "already allocated"),
+        (vec![at("a", "10.97.0.1")], "not in the valid range"),
+        (vec![at("a", "10.96.255.255")], "not in the valid range"),
+        (vec![service("a", "ipFamilies", json!(["IPv6"]))], "not configured on this cluster"),
+        (vec![service("a", "ipFamilyPolicy", "RequireDualStack".into())], "not configured for dual-stack"),
+    ];
+    for (bundle, words) in refused {
+        for requests in both(name, &bundle, &[], 1) {
+            assert!(first(&requests[bundle.len() - 1])["message"].as_str().unwrap().contains(words), "{requests:#}");
+        }
+    }
+    let (taken, path) = (at("a", "10.96.0.60"), format!("/api/v1/namespaces/{name}/services"));
+    assert_eq!(ControlPlane::shared().request("POST", &format!("{path}?dryRun=All"), &taken).0, 201);
+    assert_eq!(ControlPlane::shared().request("POST", &path, &taken).0, 422);
+
+    // With no ServiceCIDR at hand, only IPv4 is assumed.
+    for (family, code) in [("IPv4", 0), ("IPv6", 3)] {
+        let asks = stream(&[service("a", "ipFamilies", json!([family]))]);
+        run_with_input(plugin("admit-test").args(["--offline", "-f", "-"]), asks).exits(code);
+    }
+}
+
+#[test]
+#[ignore = "needs a control plane"]
 fn the_pods_account_comes_later_in_the_bundle() {
     let (name, mut spec) = ("mislead-later", plain());
     spec["serviceAccountName"] = "web".into();

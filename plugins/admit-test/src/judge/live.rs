@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::Context;
-use gatehouse_admission::{Admission, Chain, NODE_PORT_RANGE, Observed, Options};
+use gatehouse_admission::{Admission, Chain, Observed, Options, is_beyond_dry_run};
 use gatehouse_common::cluster::{Client, side_by_side};
 use gatehouse_common::program::InputErrors;
 use gatehouse_common::render::Progress;
@@ -57,10 +57,7 @@ pub fn judge(state: &mut State, client: &Client, mut question: Question<'_>) -> 
             let answer = &mut answers[trial.place];
             let (judgement, beyond) = match (trial.role, &mut answer.pods) {
                 (Role::Own, _) | (_, None) => {
-                    let is_range = |step: &mut Step| {
-                        step.source == Source::Validation && step.rule.as_deref() == Some(NODE_PORT_RANGE)
-                    };
-                    let beyond = answer.own.steps.extract_if(.., is_range).collect();
+                    let beyond = answer.own.steps.extract_if(.., |step| is_beyond_dry_run(step)).collect();
                     (&mut answer.own, beyond)
                 }
                 (_, Some(pods)) => {

@@ -17,7 +17,7 @@ use crate::observed::Observed;
 use crate::{doctor, estate, readiness, summary};
 
 /// What admission and the doctor may look up about an object that is not in the cluster yet.
-const CONSULTED: [GroupKind; 13] = [
+const CONSULTED: [GroupKind; 14] = [
     kinds::CONFIG_MAP,
     kinds::CRD,
     kinds::ENDPOINT_SLICE,
@@ -30,6 +30,7 @@ const CONSULTED: [GroupKind; 13] = [
     kinds::RESOURCE_QUOTA,
     kinds::RUNTIME_CLASS,
     kinds::SERVICE,
+    kinds::SERVICE_CIDR,
     kinds::STORAGE_CLASS,
 ];
 

@@ -87,7 +87,8 @@ impl History {
                 places.extend(self.named(&kinds::STORAGE_CLASS, "", spec["storageClassName"].text()));
                 local.push(kinds::LIMIT_RANGE);
             }
-            ("", "Service") if spec["type"] != "ClusterIP" => global.push(kinds::SERVICE),
+            ("", "Service") if spec["type"] != "ClusterIP" => global.extend([kinds::SERVICE, kinds::SERVICE_CIDR]),
+            ("", "Service") => global.push(kinds::SERVICE_CIDR),
             (_, "Ingress") => places.extend(self.named(&kinds::INGRESS_CLASS, "", spec["ingressClassName"].text())),
             (_, "PriorityClass") => global.push(kinds::PRIORITY_CLASS),
             (CONSTRAINT_GROUP, kind) => places.extend(self.named(&CONSTRAINT_TEMPLATE, "", &kind.to_lowercase())),

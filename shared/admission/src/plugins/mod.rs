@@ -2,6 +2,7 @@
 
 pub mod certificate_subject;
 pub mod claim_resize;
+pub mod cluster_ips;
 pub mod default_ingress_class;
 pub mod default_storage_class;
 pub mod default_tolerations;
@@ -19,6 +20,11 @@ use std::collections::HashSet;
 use gatehouse_model::{Context, GroupKind, Json, Object, Operation, Request, Snapshot, Source, Stage, Step, Trace};
 use gatehouse_schema::Schema;
 use serde_json::Value;
+
+/// Whether a server checks this only when it really stores the object.
+pub fn is_beyond_dry_run(step: &Step) -> bool {
+    step.source == Source::Validation && matches!(step.rule.as_deref(), Some(cluster_ips::TAKEN | node_ports::RANGE))
+}
 
 /// `Err` says what the plugin needed and could not see.
 pub type Checked = Result<(), String>;

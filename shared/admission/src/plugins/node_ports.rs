@@ -16,7 +16,7 @@ pub const PLUGIN: Plugin = Plugin {
 };
 
 /// The `rule` of the step about the range, which a dry-run does not check.
-pub const NODE_PORT_RANGE: &str = "node-port-range";
+pub const RANGE: &str = "node-port-range";
 
 const DEFAULT_RANGE: RangeInclusive<i64> = 30000..=32767;
 
@@ -61,7 +61,7 @@ fn validate(request: &Request, report: &mut Report<'_>) -> Checked {
                 format!("node port {number} is outside the default range, and a dry-run does not check the range");
             let step = Step::unknown(Source::Validation, message).field(field);
             let fix = "use 30000 to 32767, unless the API server's --service-node-port-range holds this port";
-            report.step(Step { rule: Some(NODE_PORT_RANGE.into()), ..step.fix(fix) });
+            report.step(Step { rule: Some(RANGE.into()), ..step.fix(fix) });
         }
     }
     if state.provenance() == Provenance::Files {

@@ -1,5 +1,7 @@
 //! HorizontalPodAutoscalers.
 
+use gatehouse_model::Json;
+
 use super::names::Form;
 use super::table::Check::*;
 use super::table::Rule;
@@ -59,6 +61,15 @@ const TARGET: &[Rule] = &[
 const SCALING: &[Rule] = &[
     ("stabilizationWindowSeconds", Between(0, 3600)),
     ("selectPolicy", OneOf(&["Disabled", "Max", "Min"])),
+    (
+        "",
+        Unless(|at, _| {
+            at.value["policies"]
+                .items()
+                .is_empty()
+                .then(|| at.get("policies").required("must specify at least one Policy"))
+        }),
+    ),
     ("policies.type", OneOf(&["Percent", "Pods"])),
     ("policies.value", AtLeast(1)),
     ("policies.periodSeconds", Between(1, 1800)),

@@ -36,7 +36,7 @@ const SPEC: &[Rule] = &[
         }),
     ),
     ("sessionAffinityConfig.clientIP.timeoutSeconds", Between(1, 86400)),
-    ("ipFamilies clusterIPs", Unique("")),
+    ("ipFamilies", Unique("")),
     ("ipFamilies", Is(Form::Any)),
     (
         "clusterIP ipFamilies ipFamilyPolicy",
@@ -54,14 +54,35 @@ const SPEC: &[Rule] = &[
             (!is_external).then(|| at.invalid("may only be set for externally-accessible services"))
         }),
     ),
-    (
-        "",
-        Unless(|at, spec| {
-            let first = at.get("clusterIPs").items().next()?;
-            (*first.value != spec["clusterIP"]).then(|| first.invalid("first value must match `clusterIP`"))
-        }),
-    ),
+    ("clusterIPs", AtMost(2)),
+    ("", Meets(families)),
 ];
+
+/// The addresses, their families and the policy agree with each other.
+fn families(spec: &At<'_>, errors: &mut Errors) {
+    let (policy, addresses) = (spec.get("ipFamilyPolicy"), spec.get("clusterIPs"));
+    let is_pair = |name: &str| spec.value[name].items().len() == 2;
+    if *policy.value == "SingleStack" && (is_pair("clusterIPs") || is_pair("ipFamilies")) {
+        errors.push(policy.invalid("must be 'RequireDualStack' or 'PreferDualStack' for two IP families"));
+    }
+    let mut seen = HashSet::new();
+    for (index, address) in addresses.items().enumerate() {
+        let family = if address.text().contains(':') { "IPv6" } else { "IPv4" };
+        let named = spec.value["ipFamilies"][index].as_str().unwrap_or(family);
+        if index == 0 && *address.value != spec.value["clusterIP"] {
+            errors.push(address.invalid("first value must match `clusterIP`"));
+        } else if spec.value["clusterIP"] == "None" {
+            errors.extend((index > 0).then(|| addresses.invalid("'None' must be the first and only value")));
+        } else if let Some(fault) = Form::Address.fault(address.text()) {
+            // The first is checked as `clusterIP`.
+            errors.extend((index > 0).then(|| address.invalid(fault)));
+        } else if !seen.insert(family) {
+            errors.push(addresses.invalid("may specify no more than one IP for each IP family"));
+        } else if named != family {
+            errors.push(address.invalid(format!("expected an {named} value as indicated by `ipFamilies[{index}]`")));
+        }
+    }
+}
 
 fn service(service: &At<'_>, errors: &mut Errors) {
     let spec = service.get("spec");

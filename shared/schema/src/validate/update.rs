@@ -128,6 +128,11 @@ pub fn check(object: &At<'_>, old: &Value, errors: &mut Errors) {
             frozen.extend(in_both("clusterIP").then_some("spec.clusterIP"));
             frozen.extend(in_both("healthCheckNodePort").then_some("spec.healthCheckNodePort"));
             frozen.extend(stays_balanced.then_some("spec.loadBalancerClass"));
+            let loses_second = |name| spec.value[name].items().len() == 1 && old_spec[name].items().len() == 2;
+            let policy = spec.get("ipFamilyPolicy");
+            if *policy.value != "SingleStack" && ["clusterIPs", "ipFamilies"].into_iter().any(loses_second) {
+                errors.push(policy.invalid("must be 'SingleStack' to release the secondary IP family"));
+            }
         }
         "PersistentVolume" => {
             let mut mutable = VOLUME_MUTABLE.to_vec();
