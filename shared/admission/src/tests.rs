@@ -293,6 +293,21 @@ fn stored_services_show_how_far_the_node_port_range_reaches() {
 }
 
 #[test]
+fn a_dual_stack_service_may_release_its_second_address_but_not_change_it() {
+    let service = |metadata: &str, policy: &str, second: &str| {
+        format!(
+            "{{apiVersion: v1, kind: Service, metadata: {{name: a, {metadata}}}, spec: {{ports: [{{port: 80}}], ipFamilyPolicy: {policy}, clusterIP: 10.0.0.9, clusterIPs: [10.0.0.9, {second}]}}}}"
+        )
+    };
+    let held = service("uid: a", "RequireDualStack", "'fd00::9'");
+    let verdict = |policy, second| run(&held, &service("", policy, second))[0].admission.verdict();
+    assert_eq!(verdict("SingleStack", ""), Verdict::Admitted);
+    assert_eq!(verdict("SingleStack", "'fd00::9'"), Verdict::Admitted);
+    assert_eq!(verdict("RequireDualStack", ""), Verdict::Denied);
+    assert_eq!(verdict("RequireDualStack", "'fd00::8'"), Verdict::Denied);
+}
+
+#[test]
 fn an_update_need_not_mend_what_the_server_has_stored() {
     let service = |more: &str| {
         format!(

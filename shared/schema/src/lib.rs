@@ -26,7 +26,7 @@ pub use crate::prepare::{PLACEHOLDER_UID, TEMPLATE_GENERATION, generate_name};
 
 /// What of the server's validation is left out, for output that rests on the simulation.
 pub const NOT_SIMULATED: &str =
-    "Fields are checked by the rules of Kubernetes 1.34. Cluster IPs, and the types and cost of CEL rules, are not.";
+    "Fields are checked by the rules of Kubernetes 1.34. The types and cost of CEL rules are not.";
 
 /// The type of one version of one kind.
 #[derive(Clone, Debug)]

@@ -167,9 +167,9 @@ fn a_cluster_ip_is_taken_or_not_the_clusters() {
     assert_eq!(ControlPlane::shared().request("POST", &path, &taken).0, 422);
 
     // With no ServiceCIDR at hand, only IPv4 is assumed.
-    for (family, code) in [("IPv4", 0), ("IPv6", 3)] {
-        let asks = stream(&[service("a", "ipFamilies", json!([family]))]);
-        run_with_input(plugin("admit-test").args(["--offline", "-f", "-"]), asks).exits(code);
+    let of = |family: &str| service("a", "ipFamilies", json!([family]));
+    for (asks, code) in [(of("IPv4"), 0), (at("a", "10.0.0.9"), 0), (of("IPv6"), 3), (at("a", "fd00::9"), 3)] {
+        run_with_input(plugin("admit-test").args(["--offline", "-f", "-"]), stream(&[asks])).exits(code);
     }
 }
 

@@ -58,8 +58,13 @@ fn validate(request: &Request, report: &mut Report<'_>) -> Checked {
                 }
             }
             Err(_) if ask == Ask::Family("IPv4") => report.assume("the cluster has IPv4".into()),
+            // As in a dump of the cluster's own Services.
+            Err(_) if state.provenance() == Provenance::Files && matches!(ask, Ask::Address(IpAddr::V4(_))) => {
+                report.assume("the cluster's ranges hold the IPv4 addresses that Services ask for".into());
+            }
             Err(reason) => {
-                let step = Step::unknown(Source::Validation, format!("the cluster may lack this {field}: {reason}"));
+                let step =
+                    Step::unknown(Source::Validation, format!("the cluster's IP ranges decide this, but {reason}"));
                 report.step(step.field(&field).fix("give --from the output of `kubectl get servicecidrs -o yaml`"));
             }
         }

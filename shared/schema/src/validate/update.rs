@@ -128,6 +128,8 @@ pub fn check(object: &At<'_>, old: &Value, errors: &mut Errors) {
             frozen.extend(in_both("clusterIP").then_some("spec.clusterIP"));
             frozen.extend(in_both("healthCheckNodePort").then_some("spec.healthCheckNodePort"));
             frozen.extend(stays_balanced.then_some("spec.loadBalancerClass"));
+            let has_second = |spec: &Value| !spec["clusterIPs"][1].is_null();
+            frozen.extend((has_second(spec.value) && has_second(old_spec)).then_some("spec.clusterIPs"));
             let loses_second = |name| spec.value[name].items().len() == 1 && old_spec[name].items().len() == 2;
             let policy = spec.get("ipFamilyPolicy");
             if *policy.value != "SingleStack" && ["clusterIPs", "ipFamilies"].into_iter().any(loses_second) {
