@@ -293,6 +293,24 @@ fn stored_services_show_how_far_the_node_port_range_reaches() {
 }
 
 #[test]
+fn a_service_that_is_changed_or_deleted_frees_its_node_port() {
+    let service = |name: &str, port: u16| {
+        format!(
+            "{{apiVersion: v1, kind: Service, metadata: {{name: {name}}}, spec: {{type: NodePort, ports: [{{port: 80, nodePort: {port}}}]}}}}\n"
+        )
+    };
+    let bundle = [service("b", 30001), service("a", 30002), service("b", 30001), service("c", 30002)];
+    let verdicts: Vec<_> =
+        run(&service("a", 30001), &bundle.concat()).iter().map(|it| it.admission.verdict()).collect();
+    assert_eq!(verdicts, [Verdict::Denied, Verdict::Admitted, Verdict::Admitted, Verdict::Denied]);
+
+    let mut state = cluster(Provenance::Live, &service("a", 30001));
+    state.remove(&kinds::SERVICE, "default", "a");
+    let answers = simulate(&objects(&service("b", 30001)), &state, &Options::default()).unwrap();
+    assert_eq!(answers[0].admission.verdict(), Verdict::Admitted);
+}
+
+#[test]
 fn a_dual_stack_service_may_release_its_second_address_but_not_change_it() {
     let service = |metadata: &str, policy: &str, second: &str| {
         format!(

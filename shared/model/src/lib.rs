@@ -1,5 +1,6 @@
 //! Objects, cluster state, admission requests and findings, with no I/O.
 
+pub mod allocations;
 pub mod discovery;
 pub mod finding;
 pub mod json;

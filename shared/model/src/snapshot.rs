@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
+use crate::allocations::Allocations;
 use crate::{ApiResource, Discovery, GroupKind, Object, kinds};
 
 /// The answer to a question about state. Unseen is not absent.
@@ -109,6 +110,7 @@ pub struct Snapshot {
     provenance: Provenance,
     discovery: Arc<Discovery>,
     objects: BTreeMap<GroupKind, Arc<BTreeMap<String, Arc<ByName>>>>,
+    allocations: Arc<Allocations>,
     loaded: Arc<BTreeSet<Need>>,
     gaps: Arc<BTreeMap<Need, String>>,
     needs: Arc<Mutex<BTreeSet<Need>>>,
@@ -144,6 +146,10 @@ impl Snapshot {
                 self.discovery_mut().add(resource);
             }
         }
+        if object.is(&kinds::SERVICE) {
+            self.release(object.namespace(), object.name());
+            Arc::make_mut(&mut self.allocations).add(&object);
+        }
         let namespaces = Arc::make_mut(self.objects.entry(object.group_kind()).or_default());
         Arc::make_mut(namespaces.entry(object.namespace().to_owned()).or_default())
             .insert(object.name().into(), object);
@@ -152,8 +158,22 @@ impl Snapshot {
     /// Removes an object, which is absent from then on.
     pub fn remove(&mut self, kind: &GroupKind, namespace: &str, name: &str) -> Option<Object> {
         self.mark_loaded(Need::new(kind, namespace, Some(name)));
+        if *kind == kinds::SERVICE {
+            self.release(namespace, name);
+        }
         let names = Arc::make_mut(self.objects.get_mut(kind)?).get_mut(namespace)?;
         Arc::make_mut(names).remove(name)
+    }
+
+    fn release(&mut self, namespace: &str, name: &str) {
+        if let Some(service) = self.held(&kinds::SERVICE, namespace, name).cloned() {
+            Arc::make_mut(&mut self.allocations).release(&service);
+        }
+    }
+
+    /// Of the Services that are held, which may not be all.
+    pub fn allocations(&self) -> &Allocations {
+        &self.allocations
     }
 
     /// Records that this part is complete: what it does not hold is absent.

@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+use gatehouse_model::allocations::Allocation;
 use gatehouse_model::{Json, Object, Provenance, Request, Snapshot, Source, Step, kinds};
 use ipnet::IpNet;
 use serde_json::Value;
@@ -77,10 +78,7 @@ fn validate(request: &Request, report: &mut Report<'_>) -> Checked {
 
 fn check_free(address: IpAddr, field: &str, report: &mut Report<'_>) {
     let (state, text) = (report.state, address.to_string());
-    let holds = |service: &&Object| {
-        service.raw().contains(&text) && asked(service.json()).iter().any(|(ask, _)| *ask == Ask::Address(address))
-    };
-    let step = if let Some(holder) = state.seen(&kinds::SERVICE, "").find(holds) {
+    let step = if let Some(holder) = state.allocations().holder(Allocation::ClusterIp(address)) {
         let message = format!("{field}: Invalid value: {text:?}: provided IP is already allocated");
         let fix = format!("choose an address that {} does not use, or leave it to the server", holder.id());
         Step::deny(Source::Validation, message).fix(fix)

@@ -1,9 +1,9 @@
 //! The server hands out each node port once, from a range that no API shows. This is no plugin of its own there.
 
-use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
-use gatehouse_model::{Json, Object, Operation, Provenance, Request, Source, Step, kinds};
+use gatehouse_model::allocations::Allocation;
+use gatehouse_model::{Json, Object, Operation, Provenance, Request, Snapshot, Source, Step, kinds};
 use serde_json::Value;
 
 use super::{Checked, Plugin, Report, writes};
@@ -39,12 +39,6 @@ fn validate(request: &Request, report: &mut Report<'_>) -> Checked {
     if new.is_empty() {
         return Ok(());
     }
-    let services = state.seen(&kinds::SERVICE, "").filter(|service| service.raw().contains("odePort\":"));
-    let taken: HashMap<_, _> = services.flat_map(|it| asked(it.json()).map(move |(number, ..)| (number, it))).collect();
-    // The range holds every port that a server has handed out.
-    let stored = || taken.iter().filter(|(_, it)| !it.json()["metadata"]["uid"].is_null()).map(|(number, _)| *number);
-    let range = stored().fold(*DEFAULT_RANGE.start(), i64::min)..=stored().fold(*DEFAULT_RANGE.end(), i64::max);
-
     for (place, (number, field, port)) in new.iter().enumerate() {
         // Two protocols may share one, though on creation only for the same port.
         let clashes = |other: &Value| {
@@ -52,11 +46,11 @@ fn validate(request: &Request, report: &mut Report<'_>) -> Checked {
                 || (request.operation == Operation::Create && other["port"] != port["port"])
         };
         let is_repeat = new[..place].iter().any(|(earlier, _, other)| earlier == number && clashes(other));
-        let holder = taken.get(number).map(|service| service.id().to_string());
+        let holder = state.allocations().holder(Allocation::NodePort(*number)).map(|service| service.id().to_string());
         if let Some(holder) = holder.or_else(|| is_repeat.then(|| "this Service".into())) {
             let message = format!("{field}: Invalid value: {number}: provided port is already allocated");
             report.deny(message, field, format!("choose a port that {holder} does not use, or leave it to the server"));
-        } else if !range.contains(number) && (1..=65535).contains(number) {
+        } else if (1..=65535).contains(number) && !is_in_range(*number, state) {
             let message =
                 format!("node port {number} is outside the default range, and a dry-run does not check the range");
             let step = Step::unknown(Source::Validation, message).field(field);
@@ -68,4 +62,11 @@ fn validate(request: &Request, report: &mut Report<'_>) -> Checked {
         report.assume("no Service outside the files uses the node ports that are asked for".into());
     }
     state.installed(&kinds::SERVICE, "").map(drop)
+}
+
+/// The range holds every port that a server has handed out.
+fn is_in_range(number: i64, state: &Snapshot) -> bool {
+    let further_out = if number < *DEFAULT_RANGE.start() { 1..=number } else { number..=65535 };
+    let is_stored = |service: &Object| !service.json()["metadata"]["uid"].is_null();
+    DEFAULT_RANGE.contains(&number) || state.allocations().holders_of_ports(further_out).any(is_stored)
 }
