@@ -140,7 +140,7 @@ impl Chain {
         }
         let has_body =
             matches!(request.operation, Operation::Create | Operation::Update) && request.subresource.is_empty();
-        let schema = Some(&schema).filter(|_| has_body);
+        let schema = has_body.then_some(&schema);
 
         let undecoded = schema.map(|schema| schema.decode(&request.object)).unwrap_or_default();
         let faulty: HashSet<String> = undecoded.iter().map(|error| error.field.clone()).collect();

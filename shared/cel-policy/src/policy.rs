@@ -151,7 +151,7 @@ impl<L: Logic> Policy<L> {
         let message = match action {
             _ if outcome == Outcome::Unknown => message,
             Action::Deny => {
-                L::denial(policy, Some(name).filter(|_| !message.starts_with("failed to configure policy")), &message)
+                L::denial(policy, (!message.starts_with("failed to configure policy")).then_some(name), &message)
             }
             Action::Warn => {
                 format!("Validation failed for ValidatingAdmissionPolicy '{policy}' with binding '{name}': {message}")

@@ -118,7 +118,7 @@ fn a_long_chain_of_variables_stays_within_the_stack() {
         let (near, far) = (env.compile("variables.v3").unwrap(), env.compile("variables.v299").unwrap());
         let inputs = [("object", &Json::Null)];
         let scope = Scope::with_variables(&inputs, &variables);
-        assert!(matches!(far.test(&scope), Err(Error::Unknown(_))));
+        std::assert_matches!(far.test(&scope), Err(Error::Unknown(_)));
         assert_eq!(near.test(&scope), Ok(true));
     }
 }

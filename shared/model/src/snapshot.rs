@@ -308,11 +308,11 @@ mod tests {
     #[test]
     fn unseen_is_not_absent() {
         let mut live = state(Provenance::Live);
-        assert!(matches!(live.get(&CONFIG_MAP, "shop", "a"), Lookup::Unknown(_)));
+        std::assert_matches!(live.get(&CONFIG_MAP, "shop", "a"), Lookup::Unknown(_));
         assert_eq!(live.take_needs(), [Need::new(&CONFIG_MAP, "shop", Some("a"))]);
 
         live.mark_loaded(Need::new(&CONFIG_MAP, "shop", None));
-        assert!(matches!(live.get(&CONFIG_MAP, "shop", "a"), Lookup::Absent));
+        std::assert_matches!(live.get(&CONFIG_MAP, "shop", "a"), Lookup::Absent);
         assert!(live.list(&CONFIG_MAP, "").is_err());
     }
 
@@ -332,6 +332,6 @@ mod tests {
         let files = state(Provenance::Files);
         assert!(files.installed(&CONFIG_MAP, "").is_ok_and(|objects| objects.is_empty()));
         assert!(files.list(&CONFIG_MAP, "").is_err());
-        assert!(matches!(files.get(&CONFIG_MAP, "shop", "a"), Lookup::Unknown(_)));
+        std::assert_matches!(files.get(&CONFIG_MAP, "shop", "a"), Lookup::Unknown(_));
     }
 }

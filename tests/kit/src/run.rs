@@ -13,8 +13,9 @@ pub fn project_root() -> PathBuf {
 
 /// A built plugin (`whocan`, `admit-test` or `policy-audit`), run from the project's root with no cluster.
 pub fn plugin(name: &str) -> Command {
-    let test = std::env::current_exe().unwrap();
-    let mut command = Command::new(test.ancestors().nth(2).unwrap().join(format!("kubectl-{name}")));
+    // Cargo names only the binary of the package under test. The other plugins are built beside it.
+    let own = std::env::var(format!("CARGO_BIN_EXE_{}", std::env::var("CARGO_PKG_NAME").unwrap())).unwrap();
+    let mut command = Command::new(Path::new(&own).with_file_name(format!("kubectl-{name}")));
     command.current_dir(project_root()).env("KUBECONFIG", "/dev/null").env_remove("KUBERNETES_SERVICE_HOST");
     command
 }

@@ -22,8 +22,9 @@ pub fn of(exception: &Object) -> Option<(Timestamp, &str)> {
 fn parse(text: &str, created: Option<Timestamp>) -> Option<Timestamp> {
     // A label's value cannot hold a colon, so Kyverno writes times as `2025-06-30T120000Z`.
     let compact = || DateTime::strptime("%Y-%m-%dT%H%M%SZ", text).ok();
-    let civil = || compact().or_else(|| text.parse::<Date>().ok().map(DateTime::from))?.to_zoned(TimeZone::UTC).ok();
-    let age = || created?.to_zoned(TimeZone::UTC).checked_add(text.parse::<Span>().ok()?).ok();
+    let civil =
+        || compact().or_else(|| text.parse::<Date>().ok().map(DateTime::from))?.to_zoned_datetime(TimeZone::UTC).ok();
+    let age = || created?.to_zoned_datetime(TimeZone::UTC).checked_add(text.parse::<Span>().ok()?).ok();
     text.parse().ok().or_else(|| civil().or_else(age).map(|time| time.timestamp()))
 }
 

@@ -85,7 +85,7 @@ fn one_field_off(rule: &Rule, access: Access<'_>) -> Option<(Cause, &'static str
     } else if rule.verbs.iter().any(|verb| rule.allows(&Access { verb, ..access })) {
         Some((Cause::Verb, "allows other verbs"))
     } else if rule.api_groups.iter().any(|group| rule.allows(&Access { group, ..access })) {
-        Some((Cause::Group, "names another API group")).filter(|_| !rule.resources.iter().any(|listed| listed == "*"))
+        rule.resources.iter().all(|listed| listed != "*").then_some((Cause::Group, "names another API group"))
     } else if subresources.chain([""]).any(|subresource| rule.allows(&Access { subresource, ..access })) {
         Some((Cause::Subresource, "covers another part of the resource"))
     } else {

@@ -68,8 +68,8 @@ fn a_version_1_snapshot_replaces_the_default_cluster() {
     let mut state = from(&file(&dir, "snapshot", VERSION_1)).unwrap();
     let snapshot = state.snapshot();
     assert_eq!(snapshot.installed(&CLUSTER_ROLE, "").unwrap().len(), 1);
-    assert!(matches!(snapshot.get(&CONFIG_MAP, "shop", "other"), Lookup::Absent));
-    assert!(matches!(snapshot.content(&CONFIG_MAP, "shop", "settings"), Lookup::Unknown(_)));
+    std::assert_matches!(snapshot.get(&CONFIG_MAP, "shop", "other"), Lookup::Absent);
+    std::assert_matches!(snapshot.content(&CONFIG_MAP, "shop", "settings"), Lookup::Unknown(_));
     assert_eq!(snapshot.gaps(), [], "a gap counts only once it is needed");
 
     let metrics = Need::all(GroupKind::new("metrics.k8s.io", "PodMetrics"));

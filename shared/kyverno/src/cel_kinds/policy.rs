@@ -101,7 +101,7 @@ impl Policy {
             Variant { constraints: Some(constraints), logic }
         });
         let mut variants: Vec<_> = copies.collect();
-        let constraints = Some(spec.match_constraints).filter(|_| spec.evaluation.mode == Mode::Kubernetes);
+        let constraints = (spec.evaluation.mode == Mode::Kubernetes).then_some(spec.match_constraints);
         variants.insert(0, Variant { constraints, logic });
         Self {
             object: object.clone(),

@@ -2,7 +2,7 @@
 
 use jiff::fmt::strtime;
 use jiff::tz::{Offset, TimeZone};
-use jiff::{SignedDuration, Timestamp, Zoned, civil};
+use jiff::{SignedDuration, Timestamp, ZonedDateTime, civil};
 
 use super::Call;
 use crate::duration;
@@ -45,7 +45,7 @@ const LAYOUT: [(&str, &str); 30] = [
     ("%", "%%"),
 ];
 
-fn read(layout: &str, text: &str) -> Eval<Zoned> {
+fn read(layout: &str, text: &str) -> Eval<ZonedDateTime> {
     let (mut format, mut rest) = (String::new(), layout);
     while let Some(first) = rest.chars().next() {
         let own = &rest[..first.len_utf8()];
@@ -64,12 +64,12 @@ fn read(layout: &str, text: &str) -> Eval<Zoned> {
         let parts = strtime::parse(format.trim_end(), &plain)?;
         let date = civil::Date::new(parts.year().unwrap_or(0), parts.month().unwrap_or(1), parts.day().unwrap_or(1))?;
         let time = if parts.hour().is_some() { parts.to_time()? } else { civil::Time::midnight() };
-        date.to_datetime(time).to_zoned(TimeZone::fixed(parts.offset().unwrap_or(Offset::UTC)))
+        date.to_datetime(time).to_zoned_datetime(TimeZone::fixed(parts.offset().unwrap_or(Offset::UTC)))
     };
     zoned().map_err(|error| Fault::Error(format!("parsing time {text:?} as {layout:?}: {error}")))
 }
 
-fn write<'a>(time: &Zoned) -> Val<'a> {
+fn write<'a>(time: &ZonedDateTime) -> Val<'a> {
     let format = if time.offset().is_zero() { "%Y-%m-%dT%H:%M:%SZ" } else { "%Y-%m-%dT%H:%M:%S%:z" };
     time.strftime(format).to_string().into()
 }
@@ -79,7 +79,7 @@ fn length(call: &Call<'_, '_>, index: usize) -> Eval<i64> {
     duration::parse(text).ok_or_else(|| Fault::Error(format!("time: invalid duration {text:?}")))
 }
 
-fn shifted<'a>(time: &Zoned, nanos: i64) -> Eval<Val<'a>> {
+fn shifted<'a>(time: &ZonedDateTime, nanos: i64) -> Eval<Val<'a>> {
     Ok(write(&time.checked_add(SignedDuration::from_nanos(nanos)).map_err(Fault::error)?))
 }
 
@@ -88,7 +88,7 @@ pub fn instant(call: &Call<'_, '_>, index: usize) -> Eval<Timestamp> {
 }
 
 pub fn utc<'a>(instant: Timestamp) -> Val<'a> {
-    write(&instant.to_zoned(TimeZone::UTC))
+    write(&instant.to_zoned_datetime(TimeZone::UTC))
 }
 
 pub fn elapsed<'a>(from: Timestamp, to: Timestamp) -> Val<'a> {
