@@ -72,6 +72,12 @@ status:
     assert!(document["gaps"][0].as_str().unwrap().contains("lists 1 of its 30"));
     // The violations that were left out may be in this namespace.
     audit(std::slice::from_ref(&constraint), "-n lab").exits(3);
+    let lab = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "lab"}});
+    audit(&[constraint.clone(), lab.clone()], "-n lab").exits(3);
+    // A whole list clears a namespace that is known to exist, and not a misspelt one.
+    constraint["status"]["totalViolations"] = 1.into();
+    audit(&[constraint.clone(), lab], "-n lab").exits(0);
+    assert!(audit(std::slice::from_ref(&constraint), "-n shpo").exits(3).stderr.contains("namespace shpo exists"));
     constraint["status"] = json!({"auditTimestamp": "2026-01-01T00:00:00Z", "totalViolations": 0});
     audit(&[constraint], "").exits(0);
 }

@@ -47,6 +47,10 @@ pub fn run(state: &mut State, namespace: &str, view: &ViewArgs) -> anyhow::Resul
         Presence::Reported if reader.results.rules.iter().next().is_none() => {
             gaps.push(format!("the reports{place} hold no results; {instead}"));
         }
+        // A constraint's audit covers every namespace, and so would clear a misspelt one.
+        Presence::Reported if state.unmentioned(namespace).is_some() => {
+            gaps.push(format!("the files do not show that namespace {namespace} exists; add its Namespace to them"));
+        }
         Presence::Reported | Presence::Unreadable => {}
     }
     let listed = Listed::new(reader.results, gaps, view, snapshot.discovery());

@@ -24,7 +24,7 @@ impl State {
     }
 
     /// If plain files name this namespace nowhere, a hint at the one that was meant, which may be empty.
-    fn unmentioned(&self, name: &str) -> Option<String> {
+    pub fn unmentioned(&self, name: &str) -> Option<String> {
         if name.is_empty() || self.view.provenance() != Provenance::Files {
             return None;
         }
